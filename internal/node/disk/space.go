@@ -1,0 +1,164 @@
+package disk
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	smallestPool = 256 << 20
+	growthAhead  = 2 << 30 // free space kept in the file: more than a disk writes between checks
+	growthStep   = 1 << 30
+	growthCheck  = 200 * time.Millisecond
+	sweepCheck   = time.Second
+)
+
+// Space is the pool's account of its bytes.
+type Space struct {
+	Used int64 // data on disk or on its way there
+	Free int64 // what boxes can still write, counting the room that the pool has to grow
+}
+
+// Space measures the pool now.
+func (p *Pool) Space() Space {
+	space := Space{
+		Used: p.figure("allocation/data/bytes_used") + p.figure("allocation/data/bytes_may_use"),
+		Free: p.freeInside(),
+	}
+	if p.loop != nil {
+		space.Free += p.growthRoom(p.fileSize())
+	}
+	return space
+}
+
+func (p *Pool) freeInside() int64 {
+	// statfs leaves out writes that are accepted but not yet placed.
+	return max(available(p.root)-p.figure("allocation/data/bytes_may_use"), 0)
+}
+
+func available(path string) int64 {
+	var stat unix.Statfs_t
+	if unix.Statfs(path, &stat) != nil {
+		return 0
+	}
+	return int64(stat.Bavail) * stat.Bsize
+}
+
+func (p *Pool) fileSize() int64 {
+	info, err := os.Stat(p.config.file())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// growthRoom is how much a loop file of this size may still grow.
+func (p *Pool) growthRoom(size int64) int64 {
+	room := available(p.config.Dir) - p.config.HostReserve
+	if p.config.MaxBytes > 0 {
+		room = min(room, p.config.MaxBytes-size)
+	}
+	return max(room, 0) &^ (1<<20 - 1)
+}
+
+func (p *Pool) keepGrown(ctx context.Context) {
+	if p.loop == nil {
+		return
+	}
+	var lastErr string
+	every(ctx, growthCheck, func() {
+		if err := p.grow(); err != nil && err.Error() != lastErr {
+			lastErr = err.Error()
+			p.config.Log.Warn("the disk pool cannot grow", "error", err)
+		}
+	})
+}
+
+func (p *Pool) grow() error {
+	p.growing.Lock()
+	defer p.growing.Unlock()
+	lack := growthAhead - p.freeInside()
+	if lack <= growthStep/4 {
+		return nil
+	}
+	size := p.fileSize()
+	step := min(max(lack, growthStep)&^(1<<20-1), p.growthRoom(size))
+	if size == 0 || step < 64<<20 {
+		return nil
+	}
+	if err := allocate(p.config.file(), size+step); err != nil {
+		return err
+	}
+	if err := unix.IoctlSetInt(int(p.loop.Fd()), unix.LOOP_SET_CAPACITY, 0); err != nil {
+		return fmt.Errorf("resize %s: %w", p.loop.Name(), err)
+	}
+	return resizeToDevice(p.root)
+}
+
+// keepSwept hurries the return of deleted subvolumes' space, which btrfs would leave for a minute.
+func (p *Pool) keepSwept(ctx context.Context) {
+	const roundsAfterDelete = 3 // one wakes the cleaner, one commits its work, one is spare
+	rounds := 0
+	every(ctx, sweepCheck, func() {
+		if p.sweepDue.Swap(false) {
+			rounds = roundsAfterDelete
+		}
+		if rounds > 0 {
+			rounds--
+			p.sweep()
+		}
+	})
+}
+
+func (p *Pool) sweep() {
+	if err := ioctl[byte](p.root, iocSync, nil); err != nil {
+		p.config.Log.Warn("the disk pool cannot be flushed", "error", err)
+	}
+	groups, _ := os.ReadDir(filepath.Join(p.sysfs, "qgroups"))
+	for _, entry := range groups {
+		var level, number uint64
+		if _, err := fmt.Sscanf(entry.Name(), "%d_%d", &level, &number); err != nil {
+			continue
+		}
+		// A group that still accounts for shared data is refused, and a later sweep takes it.
+		// On the operator's filesystem, a group may be someone else's.
+		if level == 0 && subvolumeGone(p.root, number) || level == 1 && p.loop != nil && !p.hasQuota(number) {
+			_ = destroyQgroup(p.root, qgroup(level<<levelShift|number))
+		}
+	}
+	p.recount()
+}
+
+// recount restarts full qgroups, which stop counting after some snapshots until a rescan.
+func (p *Pool) recount() {
+	if !p.simpleQuotas && p.figure("qgroups/inconsistent") == 1 {
+		_ = ioctl(p.root, iocQuotaRescan, &[8]uint64{}) // refused while one runs, which is as good
+	}
+}
+
+func (p *Pool) hasQuota(number uint64) bool {
+	for _, kind := range []string{boxes, workspaces} {
+		if _, err := os.Lstat(filepath.Join(p.root, kind, fmt.Sprintf("%012x", number))); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}

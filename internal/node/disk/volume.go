@@ -1,0 +1,201 @@
+package disk
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+const (
+	boxes      = "boxes"
+	snapshots  = "snapshots"
+	workspaces = "workspaces"
+)
+
+var kinds = []string{boxes, snapshots, workspaces}
+
+// Volume is one named folder of the pool: a box's disk, a snapshot or a workspace.
+type Volume struct {
+	pool *Pool
+	name string
+	dir  string
+}
+
+// NewName makes a name for a volume. Its 48 bits also number the volume's quota group.
+func NewName() string {
+	var name [6]byte
+	_, _ = rand.Read(name[:])
+	return hex.EncodeToString(name[:])
+}
+
+// ValidName reports whether NewName could have made the name.
+func ValidName(name string) bool {
+	number, err := hex.DecodeString(name)
+	return err == nil && len(number) == 6
+}
+
+func (p *Pool) volume(kind, name string) Volume {
+	if !ValidName(name) {
+		panic("disk: bad volume name " + strconv.Quote(name)) // it would name the folder of all volumes
+	}
+	return Volume{pool: p, name: name, dir: filepath.Join(p.root, kind, name)}
+}
+
+// Box, Snapshot and Workspace name a volume, which need not exist yet.
+func (p *Pool) Box(name string) Volume       { return p.volume(boxes, name) }
+func (p *Pool) Snapshot(name string) Volume  { return p.volume(snapshots, name) }
+func (p *Pool) Workspace(name string) Volume { return p.volume(workspaces, name) }
+
+// Boxes lists the names of the boxes' disks.
+func (p *Pool) Boxes() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(p.root, boxes))
+	var names []string
+	for _, entry := range entries {
+		if ValidName(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// Root, Work and Sbx are the volume's subvolumes.
+func (v Volume) Root() string { return filepath.Join(v.dir, "root") }
+func (v Volume) Work() string { return filepath.Join(v.dir, "work") }
+func (v Volume) Sbx() string  { return filepath.Join(v.dir, "sbx") }
+
+// Exists reports whether the volume has been made.
+func (v Volume) Exists() bool {
+	_, err := os.Lstat(v.Work())
+	return err == nil
+}
+
+func (v Volume) group() qgroup {
+	number, _ := strconv.ParseUint(v.name, 16, levelShift)
+	return qgroup(1<<levelShift | number)
+}
+
+// create makes the volume's folder, then runs the steps side by side so that snapshots among
+// them share a commit. A failure leaves nothing behind.
+func (v Volume) create(quota int64, steps ...func() error) error {
+	if err := os.Mkdir(v.dir, 0o700); err != nil {
+		return explain(err)
+	}
+	var err error
+	if quota > 0 {
+		if err = createQgroup(v.pool.root, v.group()); err == nil {
+			err = v.SetQuota(quota)
+		}
+	}
+	if err == nil {
+		var all errgroup.Group
+		for _, step := range steps {
+			all.Go(step)
+		}
+		err = all.Wait()
+		v.pool.recount()
+	}
+	if err != nil {
+		return errors.Join(explain(err), v.Delete())
+	}
+	return nil
+}
+
+// Source is what a new disk or snapshot copies: two subvolumes.
+type Source struct{ Root, Work string }
+
+// Source gives the volume's own subvolumes.
+func (v Volume) Source() Source { return Source{Root: v.Root(), Work: v.Work()} }
+
+// CreateBox makes a box's disk, empty or as a copy of from. A copy starts with the mark FirstMark.
+func (v Volume) CreateBox(quota int64, from *Source) error {
+	group := v.group()
+	if from == nil {
+		return v.create(quota, func() error {
+			return errors.Join(createSubvolume(v.Root(), group), createSubvolume(v.Work(), group), createSubvolume(v.Sbx(), group))
+		})
+	}
+	return v.create(quota,
+		func() error { return snapshot(from.Root, v.Root(), group, 0) },
+		func() error { return snapshot(from.Work, v.Work(), group, 0) },
+		func() error { return v.CreateMark(FirstMark, from.Work) },
+		func() error { return createSubvolume(v.Sbx(), group) })
+}
+
+// CreateSnapshot makes a read-only copy of from.
+func (v Volume) CreateSnapshot(from Source) error {
+	return v.create(0,
+		func() error { return snapshot(from.Root, v.Root(), 0, subvolReadOnly) },
+		func() error { return snapshot(from.Work, v.Work(), 0, subvolReadOnly) })
+}
+
+// CreateWorkspace makes an empty workspace.
+func (v Volume) CreateWorkspace(quota int64) error {
+	if err := v.Delete(); err != nil { // what a crash left of an earlier try
+		return err
+	}
+	return v.create(quota, func() error { return createSubvolume(v.Work(), v.group()) })
+}
+
+// SetQuota caps the bytes of a box's disk or a workspace.
+func (v Volume) SetQuota(bytes int64) error { return limitQgroup(v.pool.root, v.group(), bytes) }
+
+// Used is the volume's bytes, with those that only its marks still hold.
+func (v Volume) Used() int64 {
+	group := v.group().String()
+	used := v.pool.figure("qgroups", group, "referenced") + v.pool.figure("qgroups", group, "rsv_data")
+	if v.pool.simpleQuotas { // they charge data to its writer for as long as anything holds it
+		return used
+	}
+	for _, mark := range v.Marks() {
+		if id, _, err := subvolumeInfo(v.Mark(mark)); err == nil {
+			used += v.pool.figure("qgroups", qgroup(id).String(), "exclusive")
+		}
+	}
+	return used
+}
+
+// Delete removes the volume. It is repeatable.
+func (v Volume) Delete() error {
+	defer v.pool.sweepDue.Store(true)
+	return deleteTree(v.dir)
+}
+
+// deleteTree removes folders of ours and the subvolumes in them, without entering a subvolume.
+func deleteTree(dir string) error {
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	const subvolumeInode = 256
+	if info.IsDir() && info.Sys().(*syscall.Stat_t).Ino == subvolumeInode {
+		return deleteSubvolume(dir)
+	}
+	children, _ := os.ReadDir(dir)
+	for _, child := range children {
+		if err := deleteTree(filepath.Join(dir, child.Name())); err != nil {
+			return err
+		}
+	}
+	return os.Remove(dir)
+}
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		return api.Errorf(api.NoSpace, "the disk pool is full (%w); stop boxes, delete snapshots or workspaces, or free space on the host", err)
+	case errors.Is(err, syscall.EDQUOT):
+		return api.Errorf(api.NoSpace, "the box's disk is full (%w); delete files in it and try again", err)
+	}
+	return err
+}
