@@ -5,7 +5,9 @@ set -eu
 prefix=/opt/languages
 
 # micromamba records every environment in its user's home, so it gets a home of its own.
-export CONDARC="${CONDARC:-$HOME/.condarc}" NETRC="${NETRC:-$HOME/.netrc}"
+for settings in .condarc .mambarc .netrc; do
+	[ ! -e "$HOME/$settings" ] || ln -s "$HOME/$settings" "$SCRATCH"
+done
 export HOME="$SCRATCH" MAMBA_ROOT_PREFIX="$SCRATCH/mamba"
 micromamba create --yes --no-pyc --always-copy --prefix "$ROOT$prefix" --relocate-prefix $prefix \
 	--override-channels --channel conda-forge python=3.12 pip nodejs=22 'go>=1.26' '_go_select=*=cgo'
