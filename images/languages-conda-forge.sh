@@ -26,6 +26,16 @@ ln -sf /etc/ssl/certs/ca-certificates.crt ssl/cacert.pem
 # This Go was built to call conda-forge's compilers.
 printf '\nCC=gcc\nCXX=g++\n' >>go/go.env
 
+# It also keeps cgo on when it cross-compiles, where upstream's turns it off, and gcc then fails.
+arch=$(basename go/pkg/tool/linux_* | cut -d_ -f2)
+rm bin/go
+cat >bin/go <<END
+#!/bin/sh
+[ "\${GOOS:-linux}/\${GOARCH:-$arch}" = linux/$arch ] || export CGO_ENABLED="\${CGO_ENABLED:-0}"
+exec $prefix/go/bin/go "\$@"
+END
+chmod 755 bin/go
+
 # Otherwise every box would compile the standard library again.
 echo "Compiling Python's standard library"
 find lib -name __pycache__ -prune -exec rm -r {} +

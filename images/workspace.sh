@@ -5,7 +5,8 @@ set -eu
 npm install --global --cache /tmp/npm --no-audit --no-fund --no-update-notifier pnpm@10 yarn@1
 
 mkdir -p /work /.sandlot /opt/sandlot
-useradd --uid 1000 --user-group --create-home --shell /bin/bash user
+# Subordinate ids would lie outside the range that a box has.
+useradd --uid 1000 --user-group --create-home --shell /bin/bash -K SUB_UID_COUNT=0 -K SUB_GID_COUNT=0 user
 
 # sudo keeps the environment, which holds the mirrors, the proxy and the CA settings.
 cat >/etc/sudoers.d/sandlot <<END
