@@ -12,6 +12,7 @@ type Recipe struct {
 }
 
 // Layer is one step of a recipe. Any change to Script rebuilds this layer and those above it.
+// What a script writes to a file that the host lends, such as /etc/npmrc, is not kept.
 type Layer struct {
 	Name   string
 	Script string

@@ -21,8 +21,9 @@ func (r *reader) address(raw string) string {
 	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.ContainsAny(raw, "\" \t") {
 		return ""
 	}
-	// A password with a bare / ? or # ends the host early, and would pass for a path.
-	if strings.Contains(strings.ReplaceAll(u.EscapedPath(), "/@", "/")+u.RawQuery+u.Fragment, "@") {
+	// A bare / ? or # in a password or a token ends the host early, so the rest would pass for a path.
+	plainHost := strings.Contains(u.Host, ".") && !strings.Contains(u.Host, ":")
+	if !plainHost && strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
 		return ""
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)

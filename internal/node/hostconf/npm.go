@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+const yarnrc = "/usr/local/share/.yarnrc"
+
 var (
 	npmRegistryKey = regexp.MustCompile(`^(@[\w.-]+:)?registry$`)
 	npmVariable    = regexp.MustCompile(`\$\{\w+\}`)
@@ -24,7 +26,10 @@ func (r *reader) npm(ctx context.Context) {
 	for _, variable := range r.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		if key, ok := strings.CutPrefix(strings.ToLower(name), "npm_config_"); ok && value != "" {
-			variables[strings.ReplaceAll(key, "_", "-")] = value
+			if !strings.ContainsAny(key, "@/") {
+				key = strings.ReplaceAll(key, "_", "-")
+			}
+			variables[key] = value
 		}
 	}
 	// Only npm knows its default registry, and where its global file is.
@@ -39,6 +44,13 @@ func (r *reader) npm(ctx context.Context) {
 	} {
 		maps.Copy(written, parseINI(r.readFile(path)))
 	}
+	for key, value := range variables {
+		if strings.ContainsAny(key, "@/") { // a shell would drop a variable of this name
+			written[key] = value
+		} else {
+			r.setEnv("npm_config_"+strings.ReplaceAll(key, "-", "_"), r.npmSetting(key, value))
+		}
+	}
 	var npmrc strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(written)) {
 		written[key] = npmVariable.ReplaceAllStringFunc(written[key], func(ref string) string { return r.getenv(ref[2 : len(ref)-1]) })
@@ -50,15 +62,13 @@ func (r *reader) npm(ctx context.Context) {
 		r.setFile("/etc/npmrc", npmrc.String())
 		r.setEnv("npm_config_globalconfig", "/etc/npmrc")
 	}
-	for key, value := range variables {
-		if !strings.ContainsAny(key, "@/") { // shells drop such names
-			r.setEnv("npm_config_"+strings.ReplaceAll(key, "-", "_"), r.npmSetting(key, value))
-		}
-	}
 
-	// Yarn's default is another name, which the host's network may not serve.
+	// Yarn 1 follows npm, since the host's network may not serve its own default. This is where it
+	// looks when run by root; the variable YARN_REGISTRY would stop Yarn 2 and 3.
 	registry := r.address(cmp.Or(variables["registry"], written["registry"], effective.Registry))
-	r.setEnv("YARN_REGISTRY", cmp.Or(r.yarnSetting("YARN_REGISTRY", "~/.yarnrc", yarnRegistry), registry))
+	if registry = cmp.Or(r.yarnSetting("YARN_REGISTRY", "~/.yarnrc", yarnRegistry), registry); registry != "" {
+		r.setFile(yarnrc, "registry \""+registry+"\"\n")
+	}
 	r.setEnv("YARN_NPM_REGISTRY_SERVER", r.yarnSetting("YARN_NPM_REGISTRY_SERVER", "~/.yarnrc.yml", yarnServer))
 }
 
