@@ -5,9 +5,12 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
+
+var hostPattern = regexp.MustCompile(`^[\w:][\w.:-]*$`)
 
 var defaultPorts = map[string]string{
 	"http": "80", "https": "443", "socks4": "1080", "socks4a": "1080", "socks5": "1080", "socks5h": "1080",
@@ -18,7 +21,7 @@ var defaultPorts = map[string]string{
 func (r *reader) address(raw string) string {
 	raw = strings.TrimSpace(raw)
 	u, err := url.Parse(raw)
-	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.ContainsAny(raw, "\" \t") {
+	if err != nil || defaultPorts[u.Scheme] == "" || !hostPattern.MatchString(u.Hostname()) || strings.ContainsAny(raw, "\" \t") {
 		return ""
 	}
 	// A bare / ? or # in a password or a token ends the host early, so the rest would pass for a path.

@@ -10,7 +10,7 @@ import (
 func FuzzAddress(f *testing.F) {
 	for _, seed := range []string{
 		"https://me:pw@example.com/a%2Fb?token=x#y", "http://[::1]:80", "http://LOCALHOST.", "socks5://127.0.0.2",
-		"http://me:12/34@example.com", "https://example.com/@scope/", "file:///srv", "http://example.com:99999",
+		"http://me:12/34@example.com", "https://example.com/@scope/", "file:///srv", "http://.", "http://example.com:99999",
 	} {
 		f.Add(seed)
 	}
