@@ -1,43 +1,98 @@
-// Package network connects boxes to the outside.
+// Package network connects boxes to the outside. A box's only interface is a tap whose other end
+// is a user-space TCP/IP stack in this process, which also answers DNS. Nothing is forwarded by the
+// host's kernel, so the network fails closed and needs no firewall rule, route or sysctl.
+//
+// Every name that a box looks up gets a synthetic address of its own. A connection therefore
+// arrives with its name, and is one decision, Link.route, about the addresses really dialled.
+//
+//	host := network.New(network.Config{Allow: rules})
+//	link, err := host.Attach("/proc/1234/ns/net", stateDir)
+//	defer link.Close()
 package network
 
 import (
+	"context"
 	"log/slog"
+	"net"
+	"net/netip"
+	"slices"
+	"syscall"
 	"time"
-
-	"github.com/sandlot/sandlot/api"
 )
 
 const (
+	// Nameserver belongs in a box's /etc/resolv.conf. It is also the box's gateway.
 	Nameserver = "198.18.0.1"
-	HostName   = "host.sandlot.internal"
+	// HostName is a box's name for the host's loopback. Only ports that a Rule names are open.
+	HostName = "host.sandlot.internal"
 )
 
+// All addresses come from the benchmarking range, which neither Docker nor private networks use.
+// Boxes never share a wire, so all have the same address.
+var (
+	ownRange       = netip.MustParsePrefix("198.18.0.0/15")
+	boxAddress     = netip.MustParsePrefix("198.18.0.2/30")
+	syntheticRange = netip.MustParsePrefix("198.19.0.0/16")
+	gateway        = netip.MustParseAddr(Nameserver)
+	nameserver     = netip.AddrPortFrom(gateway, 53)
+)
+
+// Config holds the settings that all boxes of a host share. The zero Config is usable.
 type Config struct {
 	Allow []Rule
 	Log   *slog.Logger
+
+	// Resolver looks up the names that boxes ask for. The default is the host's.
+	Resolver *net.Resolver
+	// Dial opens a "tcp" or "udp" socket to an address that has been allowed.
+	Dial func(ctx context.Context, network string, addr netip.AddrPort) (Socket, error)
 }
 
-type Host struct{}
-
-func New(Config) *Host { return &Host{} }
-
-type Link struct{}
-
-func (h *Host) Attach(netnsPath, stateDir string) (*Link, error) {
-	return nil, api.Errorf(api.Unsupported, "the box network is not built yet")
+// Socket is a connection with a descriptor, such as a *net.TCPConn or a *net.UDPConn.
+type Socket interface {
+	net.Conn
+	syscall.Conn
 }
 
-func (l *Link) Close() error { return nil }
+// Host attaches boxes to the network and bounds what they use together.
+type Host struct {
+	rules    []Rule
+	log      *slog.Logger
+	resolver *net.Resolver
+	dial     func(ctx context.Context, network string, addr netip.AddrPort) (Socket, error)
 
-type Stats struct {
-	BytesIn, BytesOut int64
-	Refusals          []Refusal
+	limits    limits
+	flows     gauge
+	wideFlows gauge
 }
 
-type Refusal struct {
-	At                  time.Time
-	Destination, Reason string
+// New returns a Host. It holds no resource until a box is attached.
+func New(config Config) *Host {
+	h := &Host{
+		rules:    slices.Clone(config.Allow),
+		log:      config.Log,
+		resolver: config.Resolver,
+		dial:     config.Dial,
+		limits:   defaultLimits(),
+	}
+	if h.log == nil {
+		h.log = slog.New(slog.DiscardHandler)
+	}
+	if h.resolver == nil {
+		// The C library's resolver would block a thread for each lookup of each box.
+		h.resolver = &net.Resolver{PreferGo: true}
+	}
+	if h.dial == nil {
+		h.dial = dialSocket
+	}
+	return h
 }
 
-func (l *Link) Stats() Stats { return Stats{} }
+func dialSocket(ctx context.Context, network string, addr netip.AddrPort) (Socket, error) {
+	dialer := net.Dialer{KeepAlive: time.Minute}
+	conn, err := dialer.DialContext(ctx, network, addr.String())
+	if err != nil {
+		return nil, err
+	}
+	return conn.(Socket), nil
+}

@@ -41,13 +41,10 @@ func ParseRule(s string) (Rule, error) {
 	}
 	if prefix, ok := parseRange(host); ok {
 		rule.prefix = prefix
-		return rule, nil
-	}
-	rule.name, rule.wildcard = strings.CutPrefix(canonicalName(host), "*.")
-	if !isHostName(rule.name) {
+	} else if rule.name, rule.wildcard = strings.CutPrefix(canonicalName(host), "*."); !isHostName(rule.name) {
 		return invalid("is not a name, an address or a range")
 	}
-	if rule.name == HostName && !rule.wildcard && !hasPort {
+	if !hasPort && (rule.name == HostName || rule.name == "localhost" || rule.prefix.Addr().IsLoopback()) {
 		return Rule{}, api.Errorf(api.Invalid, "network rule %q would open every port of the host's loopback; name one, as in %s:5432", s, HostName)
 	}
 	return rule, nil
@@ -73,8 +70,13 @@ func (r Rule) String() string {
 	return host + ":" + strconv.Itoa(int(r.port))
 }
 
-// allows reports whether the rule covers addr, which the box reached by name unless that is empty.
-func (r Rule) allows(name string, addr netip.AddrPort) bool {
+// exact reports whether the rule stands for one name or one address.
+func (r Rule) exact() bool {
+	return r.prefix.IsSingleIP() || r.name != "" && !r.wildcard
+}
+
+// covers reports whether the rule matches addr, which the box reached by name unless that is empty.
+func (r Rule) covers(name string, addr netip.AddrPort) bool {
 	switch {
 	case r.port != 0 && r.port != addr.Port():
 		return false
