@@ -1,0 +1,200 @@
+package api
+
+import "time"
+
+// State is where a box is in its life.
+type State string
+
+// The states. Stopped and Failed are final.
+const (
+	Starting State = "starting"
+	Ready    State = "ready"
+	Frozen   State = "frozen"
+	Stopped  State = "stopped"
+	Failed   State = "failed"
+)
+
+// Live reports whether a box in this state can still be used.
+func (s State) Live() bool { return s != Stopped && s != Failed }
+
+// StartRequest opens a box.
+type StartRequest struct {
+	Goal           string            `json:"goal" required:"true" max:"2000" doc:"What the box is for, in one sentence. The person and later conversations read it."`
+	Name           string            `json:"name,omitempty" max:"200" doc:"A short title."`
+	Services       []Service         `json:"services,omitempty" max:"32" doc:"Servers that will run in the box. Each gets a URL."`
+	Env            map[string]string `json:"env,omitempty" max:"256" doc:"Variables for every command."`
+	Labels         map[string]string `json:"labels,omitempty" max:"64" doc:"Your own tags, to filter the list by."`
+	Size           float64           `json:"size,omitempty" enum:"0.5,1,2,4,8" doc:"Caps, in units of 2 vCPU, 8 GB of memory and 40 GB of disk. Default 1. They shrink to fit the host."`
+	CPUs           float64           `json:"cpus,omitempty" min:"0.1" max:"1024" doc:"An exact CPU cap."`
+	MemoryMB       int               `json:"memoryMB,omitempty" min:"32" max:"4194304" doc:"An exact memory cap."`
+	DiskMB         int               `json:"diskMB,omitempty" min:"16" max:"16777216" doc:"An exact disk cap. It is also the quota of a workspace that this start makes."`
+	Pids           int               `json:"pids,omitempty" min:"16" max:"65536" doc:"A cap on processes and threads. Default 4096."`
+	Workspace      string            `json:"workspace,omitempty" max:"256" doc:"Any key. /work is then kept under it, outlives the box, and is shared live by all boxes that name it."`
+	FromSnapshot   string            `json:"fromSnapshot,omitempty" max:"200" doc:"Start with the files of this named snapshot."`
+	Key            string            `json:"key,omitempty" max:"256" doc:"Your own name for the box. A known key gives its live box, or else a new one with the files that it had when it stopped."`
+	Lazy           bool              `json:"lazy,omitempty" doc:"Give the id and URLs now, and use nothing until the box is first needed."`
+	IdleTimeoutMin float64           `json:"idleTimeoutMin,omitempty" min:"0.01" max:"43200" doc:"Freeze after this many idle minutes. Default 10. Any call or request wakes it."`
+	KeepHours      float64           `json:"keepHours,omitempty" min:"0.0001" max:"720" doc:"Stop this long after the last use. Default 24; at most 168 unless persistent."`
+	Persistent     bool              `json:"persistent,omitempty" doc:"Keep the box for 30 days after its last use."`
+	TTLSec         int               `json:"ttlSec,omitempty" min:"1" max:"2592000" doc:"Stop this long after the start, whatever it is doing."`
+	Runtime        string            `json:"runtime,omitempty" max:"32" doc:"How the box is isolated. Default: the server's."`
+	RequestID      string            `json:"requestId,omitempty" max:"128" doc:"Any unique text. Starts that repeat it give the same box."`
+}
+
+// Service is a server in a box.
+type Service struct {
+	Name       string `json:"name" required:"true" max:"63" doc:"Letters, digits, dots and dashes. Commands see its URL as SANDLOT_SERVICE_<NAME>_URL."`
+	Port       int    `json:"port,omitempty" min:"1" max:"65535" doc:"The port that it is known by."`
+	TargetPort int    `json:"targetPort,omitempty" min:"1" max:"65535" doc:"The port that it listens on, when that is not port."`
+	Web        bool   `json:"web,omitempty" doc:"It answers at webUrl. Default: the first service with no path."`
+	Path       string `json:"path,omitempty" max:"200" doc:"Also serve it under this path of webUrl, such as /api. It receives the whole path."`
+}
+
+// ListenPort is the port on which the service's process listens.
+func (s Service) ListenPort() int {
+	if s.TargetPort != 0 {
+		return s.TargetPort
+	}
+	return s.Port
+}
+
+// ServiceInfo is a service with its URL.
+type ServiceInfo struct {
+	Service
+	URL string `json:"url"`
+}
+
+// Caps are the limits in force on a box.
+type Caps struct {
+	CPUs     float64 `json:"cpus"`
+	MemoryMB int     `json:"memoryMB"`
+	DiskMB   int     `json:"diskMB"`
+	Pids     int     `json:"pids"`
+}
+
+// Box is a box as the list shows it.
+type Box struct {
+	ID         string            `json:"id"`
+	Name       string            `json:"name"`
+	Goal       string            `json:"goal"`
+	Status     State             `json:"status"`
+	WebURL     string            `json:"webUrl" doc:"The web service; port 3000 when the box declares none."`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Key        string            `json:"key,omitempty"`
+	Workspace  string            `json:"workspace,omitempty"`
+	CreatedAt  time.Time         `json:"createdAt"`
+	LastUsedAt time.Time         `json:"lastUsedAt"`
+	StopsAt    time.Time         `json:"stopsAt,omitzero"`
+}
+
+// BoxDetail is a box with what a caller needs to work in it.
+type BoxDetail struct {
+	Box
+	Services     []ServiceInfo `json:"services"`
+	PortURL      string        `json:"portUrl" doc:"The URL of any port: put its number in place of {port}."`
+	Caps         Caps          `json:"caps"`
+	Runtime      string        `json:"runtime"`
+	Conversation string        `json:"conversation" doc:"Pass it on later calls, so that this conversation is told apart from others."`
+}
+
+// StartResult is a box that is ready for work.
+type StartResult struct {
+	BoxDetail
+	StartedFrom string `json:"startedFrom" doc:"image, snapshot or checkpoint; existing when key or requestId named a box that was already there."`
+	Notes
+}
+
+// ListRequest pages through boxes, last used first.
+type ListRequest struct {
+	All    bool              `json:"all,omitempty" doc:"Stopped and failed boxes too."`
+	Labels map[string]string `json:"labels,omitempty" max:"64" doc:"Only boxes that have all of these labels."`
+	Limit  int               `json:"limit,omitempty" min:"1" max:"1000" doc:"Default 25."`
+	Cursor string            `json:"cursor,omitempty" max:"200" doc:"From the page before."`
+}
+
+// ListResult is one page of boxes.
+type ListResult struct {
+	Boxes  []Box  `json:"boxes"`
+	Cursor string `json:"cursor,omitempty" doc:"Set when there are more."`
+}
+
+// Status is what was done in a box and what it is doing.
+type Status struct {
+	BoxDetail
+	Reason  string    `json:"reason,omitempty" doc:"Why the box is stopped, failed or frozen."`
+	Steps   []Step    `json:"steps" doc:"The last 30, oldest first."`
+	Agent   Agent     `json:"agent"`
+	Running []Proc    `json:"running"`
+	Ports   []Port    `json:"ports,omitempty" doc:"What listens now."`
+	Usage   Usage     `json:"usage"`
+	Refused []Refusal `json:"refused,omitempty" doc:"The latest connections that the box was not allowed."`
+	Notes
+}
+
+// Step is one piece of work done on a box.
+type Step struct {
+	Step       int       `json:"step"`
+	At         time.Time `json:"at"`
+	Kind       string    `json:"kind"`
+	Summary    string    `json:"summary"`
+	Note       string    `json:"note,omitempty"`
+	Running    bool      `json:"running,omitempty"`
+	OK         bool      `json:"ok"`
+	Outcome    string    `json:"outcome,omitempty"`
+	DurationMs int64     `json:"ms"`
+	Snapshot   bool      `json:"snapshot,omitempty" doc:"/work was saved after this step."`
+	SharedWith int       `json:"sharesSnapshotWith,omitempty" doc:"The later step that began before /work was saved; the snapshot holds its changes too."`
+}
+
+// AgentState says whether the conversation that last acted on a box is still there.
+type AgentState string
+
+// The states of an agent.
+const (
+	Working AgentState = "working"
+	Idle    AgentState = "idle"
+	Left    AgentState = "left"
+)
+
+// Agent is the conversation that last acted on a box.
+type Agent struct {
+	State            AgentState `json:"state"`
+	ThisConversation bool       `json:"thisConversation"`
+}
+
+// Port is a listening TCP port.
+type Port struct {
+	Port int    `json:"port"`
+	URL  string `json:"url"`
+}
+
+// Usage is what a box holds and has used since its processes started.
+type Usage struct {
+	CPUMs       int64 `json:"cpuMs"`
+	MemoryBytes int64 `json:"memoryBytes"`
+	DiskBytes   int64 `json:"diskBytes"`
+	Pids        int64 `json:"pids"`
+	BytesIn     int64 `json:"bytesIn"`
+	BytesOut    int64 `json:"bytesOut"`
+}
+
+// Refusal is a connection that a box was not allowed.
+type Refusal struct {
+	At          time.Time `json:"at"`
+	Destination string    `json:"destination"`
+	Reason      string    `json:"reason"`
+}
+
+// StopRequest ends a box.
+type StopRequest struct {
+	BoxRef
+	SkipCheck bool `json:"skipCheck,omitempty" doc:"Do not look for unsaved work."`
+}
+
+// StopResult says what went with a box.
+type StopResult struct {
+	ID          string   `json:"id"`
+	Status      State    `json:"status"`
+	UnsavedWork []string `json:"unsavedWork" doc:"Work that existed only in the box."`
+	Notes
+}

@@ -1,0 +1,64 @@
+package api
+
+// BoxRef names the box of a call.
+type BoxRef struct {
+	ID string `json:"id" required:"true" max:"128" doc:"The box."`
+}
+
+// Notes ride on the result of any call that acts on a box.
+type Notes struct {
+	Warnings []string `json:"warnings,omitempty" doc:"Things to know or to tell the person."`
+}
+
+// Warn adds warnings.
+func (n *Notes) Warn(warnings ...string) { n.Warnings = append(n.Warnings, warnings...) }
+
+// Done is the result of a call that has nothing else to say.
+type Done struct {
+	OK bool `json:"ok"`
+}
+
+// Tool describes one tool, as MCP lists it.
+type Tool struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	InputSchema map[string]any `json:"inputSchema"`
+	ReadOnly    bool           `json:"readOnly"`
+	Destructive bool           `json:"destructive"`
+	Local       bool           `json:"local" doc:"It reads or writes the caller's own files, so only the adapter and the CLI run it."`
+}
+
+// Tools is the server's list of tools, with its advice on using them.
+type Tools struct {
+	Instructions string `json:"instructions"`
+	Tools        []Tool `json:"tools"`
+}
+
+// ToolResult is what a tool gave: its JSON result and any pictures.
+type ToolResult struct {
+	Result any     `json:"result"`
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is a picture that goes beside a result.
+type Image struct {
+	MIMEType string `json:"mimeType"`
+	Data     []byte `json:"data"`
+}
+
+// ConversationRef names a conversation whose adapter reports in.
+type ConversationRef struct {
+	Name string `json:"name" required:"true" max:"128" doc:"The value that the caller sends as Sandlot-Conversation."`
+}
+
+// Health is the answer of GET /healthz.
+type Health struct {
+	OK       bool   `json:"ok" doc:"A box can start."`
+	Progress string `json:"progress,omitempty" doc:"What the server is doing until then."`
+}
+
+// ClientConfig is the file client.json, which tells a client where its server is.
+type ClientConfig struct {
+	URL    string `json:"url"`
+	APIKey string `json:"apiKey"`
+}

@@ -1,0 +1,146 @@
+package api
+
+import "time"
+
+// PathRef names a file or a folder in a box.
+type PathRef struct {
+	BoxRef
+	Path string `json:"path" required:"true" max:"4096" doc:"Absolute, or relative to /work."`
+}
+
+// Page selects a part of a long answer.
+type Page struct {
+	Offset int64 `json:"offset,omitempty" min:"0" doc:"Where to go on from: bytes for read, entries for list and search. Use nextOffset."`
+	Limit  int   `json:"limit,omitempty" min:"1" max:"1000000" doc:"How many. Default: about 10 KB of result."`
+}
+
+// Full reports whether a page that holds so many entries, of so many bytes, is complete.
+func (p Page) Full(entries, bytes int) bool {
+	if p.Limit > 0 {
+		return entries >= p.Limit
+	}
+	return bytes >= DefaultOutputBytes
+}
+
+// ReadRequest reads a part of a file.
+type ReadRequest struct {
+	PathRef
+	Page
+	Encoding string `json:"encoding,omitempty" enum:"utf8,base64" doc:"Of content. Default utf8; reading bytes that are not text gives base64."`
+}
+
+// ReadResult is a part of a file.
+type ReadResult struct {
+	Content    string `json:"content"`
+	Encoding   string `json:"encoding"`
+	Size       int64  `json:"size" doc:"Of the whole file."`
+	Truncated  bool   `json:"truncated"`
+	NextOffset int64  `json:"nextOffset,omitempty"`
+	Notes
+}
+
+// WriteRequest replaces a file, making its folders.
+type WriteRequest struct {
+	PathRef
+	Content  *string `json:"content" required:"true" max:"12000000" doc:"The whole new content."`
+	Encoding string  `json:"encoding,omitempty" enum:"utf8,base64" doc:"Of content. Default utf8; reading bytes that are not text gives base64."`
+	Mode     string  `json:"mode,omitempty" max:"5" doc:"Permissions in octal, such as 755. Default: as before, or 644."`
+}
+
+// UploadRequest replaces a file with the request's body.
+type UploadRequest struct {
+	PathRef
+	Mode string `json:"mode,omitempty" max:"5" doc:"Permissions in octal, such as 755. Default: as before, or 644."`
+}
+
+// EditRequest replaces text in a file.
+type EditRequest struct {
+	PathRef
+	Old string  `json:"old" required:"true" max:"1000000" doc:"The exact text to replace. It must occur once, unless all is set."`
+	New *string `json:"new" required:"true" max:"1000000" doc:"What replaces it."`
+	All bool    `json:"all,omitempty" doc:"Replace every occurrence."`
+}
+
+// MoveRequest renames a file or a folder.
+type MoveRequest struct {
+	PathRef
+	To string `json:"to" required:"true" max:"4096" doc:"The new path."`
+}
+
+// FileChanged is the result of a call that changes a path.
+type FileChanged struct {
+	Path         string `json:"path"`
+	Bytes        int64  `json:"bytes,omitempty"`
+	Replacements int    `json:"replacements,omitempty"`
+	Notes
+}
+
+// ListFilesRequest lists a folder.
+type ListFilesRequest struct {
+	PathRef
+	Page
+}
+
+// Entry is a name in a folder.
+type Entry struct {
+	Name       string    `json:"name"`
+	Type       string    `json:"type" doc:"file, dir, symlink or other."`
+	Size       int64     `json:"size"`
+	Mode       string    `json:"mode"`
+	ModifiedAt time.Time `json:"modifiedAt"`
+	Target     string    `json:"target,omitempty"`
+}
+
+// Listing is one page of a folder, by name.
+type Listing struct {
+	Entries    []Entry `json:"entries"`
+	Total      int     `json:"total"`
+	NextOffset int64   `json:"nextOffset,omitempty"`
+	Notes
+}
+
+// SearchRequest finds lines in a file, or in the text files under a folder.
+type SearchRequest struct {
+	PathRef
+	Page
+	Pattern string `json:"pattern" required:"true" max:"2000" doc:"A regular expression (RE2). .git and node_modules are skipped."`
+}
+
+// Match is a line that a search found.
+type Match struct {
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// Matches is one page of a search.
+type Matches struct {
+	Matches    []Match `json:"matches"`
+	NextOffset int64   `json:"nextOffset,omitempty"`
+	Notes
+}
+
+// GetResult is a link to a file or a folder of a box.
+type GetResult struct {
+	URL       string    `json:"url" doc:"It needs no key."`
+	Bytes     int64     `json:"bytes"`
+	Archive   bool      `json:"archive,omitempty" doc:"The path is a folder, and the download a tar.gz."`
+	ExpiresAt time.Time `json:"expiresAt"`
+	Notes
+
+	Image *Image `json:"-"`
+}
+
+// Pictures gives the file itself when it is a small image.
+func (r *GetResult) Pictures() []Image {
+	if r.Image == nil {
+		return nil
+	}
+	return []Image{*r.Image}
+}
+
+// UntarRequest merges the request's body, a tar.gz, into a folder.
+type UntarRequest struct {
+	BoxRef
+	Dest string `json:"dest,omitempty" max:"4096" doc:"The folder. Default /work."`
+}

@@ -1,0 +1,25 @@
+package api
+
+import "time"
+
+// Limits that no field tag states.
+const (
+	MaxRequestBytes    = 16 << 20 // a JSON request body
+	DefaultOutputBytes = 10_000   // text in one result, which clients cut when it is much longer
+	DefaultWait        = 50 * time.Second
+	DefaultTimeout     = 10 * time.Minute
+	MaxLogBytes        = 64 << 20 // one command's log; past it the middle is dropped
+	MaxEditBytes       = 8 << 20  // a file that edit or search will read
+	MaxInlineImage     = 1 << 20
+	StepsInStatus      = 30
+	DownloadLifetime   = time.Hour
+)
+
+// WorkDir is where commands start in a box, and what relative paths are relative to.
+const WorkDir = "/work"
+
+// Headers that a caller may set.
+const (
+	ConversationHeader = "Sandlot-Conversation" // names the caller's conversation
+	IdempotencyHeader  = "Idempotency-Key"      // stands for a start's requestId
+)

@@ -1,0 +1,97 @@
+package api
+
+import "time"
+
+// Snapshot is a saved copy of a box's whole filesystem.
+type Snapshot struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name,omitempty"`
+	BoxID     string    `json:"boxId" doc:"The box that it was taken from."`
+	Key       string    `json:"key,omitempty" doc:"Set on the checkpoint that a keyed box left when it stopped."`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// CreateSnapshotRequest saves a box's filesystem.
+type CreateSnapshotRequest struct {
+	BoxRef
+	Name string `json:"name,omitempty" max:"200" doc:"A name for the snapshot, unique in the account; for fork, the new boxes' title."`
+}
+
+// SnapshotResult is a snapshot that was made.
+type SnapshotResult struct {
+	Snapshot string    `json:"snapshot" doc:"Its id."`
+	Name     string    `json:"name,omitempty"`
+	TakenAt  time.Time `json:"takenAt"`
+	Notes
+}
+
+// ListSnapshotsRequest pages through named snapshots, newest first.
+type ListSnapshotsRequest struct {
+	ID     string `json:"id,omitempty" max:"128" doc:"The box."`
+	Cursor string `json:"cursor,omitempty" max:"200" doc:"From the page before."`
+}
+
+// Snapshots is one page of snapshots.
+type Snapshots struct {
+	Snapshots []Snapshot `json:"snapshots"`
+	Steps     []int      `json:"steps,omitempty" doc:"The box's steps after which /work was saved and is still kept."`
+	Cursor    string     `json:"cursor,omitempty"`
+}
+
+// SnapshotRef names a snapshot.
+type SnapshotRef struct {
+	ID       string `json:"id,omitempty" max:"128" doc:"The box."`
+	Snapshot string `json:"snapshot" required:"true" max:"200" doc:"A snapshot's id or name."`
+}
+
+// Moment is an earlier state of a box's /work: a snapshot or a step.
+type Moment struct {
+	BoxRef
+	Snapshot string `json:"snapshot,omitempty" max:"200" doc:"A snapshot's id or name."`
+	Step     int    `json:"step,omitempty" min:"1" doc:"In place of snapshot: /work as it was after this step. Step 1 is the start."`
+}
+
+// DiffRequest compares /work with an earlier state; by default, the start.
+type DiffRequest struct {
+	Moment
+	MaxPatchBytes int `json:"maxPatchBytes,omitempty" min:"1" max:"8000000" doc:"Default 8000."`
+}
+
+// DiffResult is what changed in /work.
+type DiffResult struct {
+	Diff
+	Notes
+}
+
+// RewindResult says what a rewind did.
+type RewindResult struct {
+	RestoredFiles int    `json:"restoredFiles"`
+	DeletedFiles  int    `json:"deletedFiles"`
+	Undo          string `json:"undo" doc:"Rewind to this snapshot to undo the rewind."`
+	Notes
+}
+
+// ForkRequest copies a box's filesystem into new boxes.
+type ForkRequest struct {
+	BoxRef
+	Count int    `json:"count,omitempty" min:"1" max:"100" doc:"How many boxes to make. Default 1."`
+	Name  string `json:"name,omitempty" max:"200" doc:"A name for the snapshot, unique in the account; for fork, the new boxes' title."`
+}
+
+// ForkResult lists the new boxes.
+type ForkResult struct {
+	Boxes []Fork `json:"boxes"`
+	Notes
+}
+
+// Fork is one new box.
+type Fork struct {
+	ID     string `json:"id"`
+	WebURL string `json:"webUrl"`
+}
+
+// FreezeResult is a box that was frozen.
+type FreezeResult struct {
+	ID     string `json:"id"`
+	Status State  `json:"status"`
+}

@@ -1,0 +1,92 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+const (
+	maxMatches   = 5000
+	maxMatchText = 300
+)
+
+var unsearched = map[string]bool{".git": true, "node_modules": true, ".sbx": true}
+
+// Search finds matching lines in a file, or in the text files under a folder, in path order.
+func (r Root) Search(ctx context.Context, path, pattern string, page api.Page) (api.Matches, error) {
+	expression, err := regexp.Compile(pattern)
+	if err != nil {
+		return api.Matches{}, api.Errorf(api.Invalid, "pattern is not a regular expression (%w); put a backslash before characters that are meant literally", err)
+	}
+	top, err := filepath.EvalSymlinks(r.real(path))
+	if err != nil {
+		return api.Matches{}, explain(path, err)
+	}
+	s := search{root: r, expression: expression, page: page, result: api.Matches{Matches: []api.Match{}}}
+	err = filepath.WalkDir(top, func(real string, entry fs.DirEntry, err error) error {
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case s.result.NextOffset > 0:
+			return fs.SkipAll
+		case err != nil:
+		case entry.IsDir() && real != top && (unsearched[entry.Name()] || real == r.real("/proc") || real == r.real("/sys")):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			s.scan(real)
+		}
+		return nil
+	})
+	return s.result, err
+}
+
+type search struct {
+	root       Root
+	expression *regexp.Regexp
+	page       api.Page
+	buffer     [32 << 10]byte
+
+	seen   int64
+	bytes  int
+	result api.Matches
+}
+
+func (s *search) scan(real string) {
+	file, err := os.Open(real)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if n, _ := file.ReadAt(s.buffer[:4096], 0); bytes.IndexByte(s.buffer[:n], 0) >= 0 {
+		return
+	}
+	lines := bufio.NewScanner(file)
+	lines.Buffer(s.buffer[:], api.MaxEditBytes)
+	for number := 1; lines.Scan(); number++ {
+		at := s.expression.FindIndex(lines.Bytes())
+		if at == nil {
+			continue
+		}
+		if s.seen++; s.seen <= s.page.Offset {
+			continue
+		}
+		if s.page.Full(len(s.result.Matches), s.bytes) || len(s.result.Matches) == maxMatches {
+			s.result.NextOffset = s.seen - 1
+			return
+		}
+		text := lines.Bytes()
+		if at[1] > maxMatchText { // show the match, not the start of a minified line
+			text = text[max(at[0]-maxMatchText/3, 0):]
+		}
+		match := api.Match{Path: s.root.inBox(real), Line: number, Text: api.Shorten(string(text[:min(len(text), maxMatchText+1)]), maxMatchText)}
+		s.result.Matches = append(s.result.Matches, match)
+		s.bytes += len(match.Path) + len(match.Text) + len(`{"path":"","line":1234,"text":""},`)
+	}
+}

@@ -1,0 +1,93 @@
+package process
+
+import (
+	"context"
+	"encoding/json"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/frame"
+	"github.com/sandlot/sandlot/internal/guestproto"
+)
+
+// Attach serves a command's frames until it exits or the stream closes. A command that this
+// stream started is then hung up on, unless serverGone says that its caller did not choose to leave.
+func (t *Table) Attach(stream api.Frames, request guestproto.AttachRequest, serverGone func() bool) error {
+	var p *Proc
+	var place *follower
+	var err error
+	if request.Start != nil {
+		p, place, err = t.start(request.ID, *request.Start, true)
+	} else {
+		p, err = t.Find(request.ID)
+	}
+	if err != nil {
+		return err
+	}
+	owner := place != nil
+	if !owner {
+		place = p.output.follow(request.Offset)
+	}
+	defer place.close()
+	info := p.Info()
+	info.Offset = place.offset
+
+	left := make(chan struct{})
+	go func() {
+		p.takeInput(stream, owner)
+		close(left)
+		stream.Close()
+		place.close()
+		switch {
+		case !owner || !p.Info().StillRunning:
+		case serverGone():
+			p.mu.Lock()
+			p.info.Background = true
+			p.mu.Unlock()
+		default:
+			p.Stop(context.Background(), syscall.SIGHUP)
+		}
+	}()
+	if err := frame.SendJSON(stream, api.FrameJSON, info); err != nil {
+		return err
+	}
+	for c, ok := place.next(); ok; c, ok = place.next() {
+		if err := stream.Send(c.kind, c.data); err != nil {
+			return err
+		}
+	}
+	select {
+	case <-p.exited:
+		return frame.SendJSON(stream, api.FrameExit, p.Info().Exit)
+	case <-left:
+		return nil
+	}
+}
+
+func (p *Proc) takeInput(stream api.Frames, owner bool) {
+	for {
+		kind, payload, err := stream.Recv()
+		if err != nil {
+			return
+		}
+		switch {
+		case kind == api.FrameData && p.input != nil:
+			_, _ = p.input.Write(payload) // a command need not read its input
+		case kind == api.FrameEOF && p.terminal:
+			_, _ = p.input.Write([]byte{'D' & 0x1f})
+		case kind == api.FrameEOF && owner:
+			closeAll(p.input)
+		case kind == api.FrameResize && p.terminal:
+			var size api.Size
+			if json.Unmarshal(payload, &size) == nil {
+				resize(p.input, size)
+			}
+		case kind == api.FrameSignal:
+			if signal := unix.SignalNum(string(payload)); signal != 0 {
+				p.signalAll(signal)
+			}
+		}
+	}
+}
