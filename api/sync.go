@@ -48,7 +48,7 @@ type PullResult struct {
 	Bytes        int64         `json:"bytes" doc:"The size of the files fetched."`
 	Files        int           `json:"files" doc:"Files and links fetched."`
 	DeletedFiles int           `json:"deletedFiles,omitempty" doc:"With changedOnly, local files removed because the box deleted them."`
-	Overwritten  []Overwritten `json:"overwritten,omitempty" doc:"Edited local files that were replaced or deleted, and where their copies are."`
+	Overwritten  []Overwritten `json:"overwritten,omitempty" doc:"Local files that were deleted, or edited and then replaced, and where their copies are."`
 	Skipped      []Skipped     `json:"skipped,omitempty" doc:"What was not fetched, and why."`
 	Warnings     []string      `json:"warnings,omitempty"`
 	Truncated    bool          `json:"truncated,omitempty" doc:"A list was cut short."`

@@ -1,0 +1,210 @@
+//go:build unix
+
+package treeop
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+// A ledger is a folder of these files.
+const (
+	ledgerFile  = "ledger"
+	pastPrefix  = "past-"   // entries that a later one replaced, so a rewind can recognise them
+	writingFile = "writing" // names the temporary files of a sync, until it ends
+)
+
+// savedLedger records what was pulled or uploaded: it exists elsewhere, but no sync owns it.
+const savedLedger = "saved"
+
+const (
+	maxPastFiles = 1000
+	maxCopySets  = 100
+)
+
+type ledgerHeader struct {
+	Folder string    `json:"folder"`
+	Only   string    `json:"only,omitempty"`
+	Source string    `json:"source,omitempty"`
+	Digest tree.Hash `json:"digest"`
+}
+
+// ledger is a record, locked until close. Each entry is as the source had it, with the stamp that
+// the box's file had when it was last known to be the same.
+type ledger struct {
+	ledgerHeader
+	dir     *tree.Dir // nil if nothing has been recorded
+	entries []tree.Entry
+}
+
+func ledgerName(folder, only string) string {
+	return fmt.Sprintf("%x", tree.HashBytes([]byte(folder+"\x00"+only)))
+}
+
+// openLedger treats a ledger that cannot be read as empty: that deletes nothing and loses nothing.
+func (c *call) openLedger(name string, create bool) (*ledger, error) {
+	empty := ledgerHeader{Digest: tree.Digest(nil)}
+	dir, err := c.openFolder(tree.Join(ledgersFolder, name), create)
+	if !create && tree.IsMissing(err) {
+		return &ledger{ledgerHeader: empty}, nil
+	}
+	if err == nil {
+		if err = dir.Lock(); err != nil {
+			dir.Close()
+		}
+	}
+	if err != nil {
+		return nil, tree.Explain(err, "open sync's records in /"+ledgersFolder)
+	}
+	l := &ledger{dir: dir}
+	if l.entries, err = tree.LoadManifest(dir, ledgerFile, &l.ledgerHeader); err != nil {
+		l.ledgerHeader = empty
+	}
+	return l, nil
+}
+
+func (l *ledger) close() {
+	if l.dir != nil {
+		l.dir.Close()
+	}
+}
+
+// eachLedger visits every ledger that holds something, one lock at a time.
+func (c *call) eachLedger(visit func(name string, l *ledger) error) error {
+	dir, err := c.openFolder(ledgersFolder, false)
+	if tree.IsMissing(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Names()
+	for i := 0; i < len(names) && err == nil; i++ {
+		var l *ledger
+		if l, err = c.openLedger(names[i], false); err == nil {
+			if l.Digest != tree.Digest(nil) || l.Source != "" {
+				err = visit(names[i], l)
+			}
+			l.close()
+		}
+	}
+	return err
+}
+
+func (l *ledger) known(path string) []tree.Entry {
+	if e := tree.Find(l.entries, path); e != nil {
+		return []tree.Entry{*e}
+	}
+	return nil
+}
+
+// amend changes entries, a nil change removing one, and stores the ledger.
+func (l *ledger) amend(changes map[string]*tree.Entry) error {
+	var replaced []tree.Entry
+	for path, change := range changes {
+		if old := tree.Find(l.entries, path); old != nil && (change == nil || !change.Same(old)) {
+			replaced = append(replaced, *old)
+		}
+	}
+	l.entries = tree.Amend(l.entries, changes)
+	l.Digest = tree.Digest(l.entries)
+	err := l.save()
+	if err == nil && len(replaced) > 0 && l.Source != "" {
+		err = tree.SaveManifest(l.dir, fmt.Sprintf("%s%020d", pastPrefix, time.Now().UnixNano()), nil, replaced)
+		prune(l.dir, pastPrefix, maxPastFiles)
+	}
+	return tree.Explain(err, "update sync's records in /"+ledgersFolder)
+}
+
+func (l *ledger) save() error {
+	return tree.SaveManifest(l.dir, ledgerFile, l.ledgerHeader, l.entries)
+}
+
+// past lists the versions that each path had before its present one.
+func (l *ledger) past() map[string][]tree.Entry {
+	versions := map[string][]tree.Entry{}
+	for _, name := range namesWithPrefix(l.dir, pastPrefix) {
+		entries, _ := tree.LoadManifest(l.dir, name, nil)
+		for _, e := range entries {
+			versions[e.Path] = append(versions[e.Path], e)
+		}
+	}
+	return versions
+}
+
+// sweep removes the temporary files of a sync that was killed.
+func (l *ledger) sweep(dest *tree.Dir) {
+	if l.dir == nil {
+		return
+	}
+	prefix, err := l.dir.ReadFile(writingFile, 64)
+	if err != nil || !tree.IsTemp(string(prefix)) {
+		return
+	}
+	_ = dest.Walk("", func(parent *tree.Dir, e tree.Entry, _ error) error {
+		if _, name := tree.Split(e.Path); strings.HasPrefix(name, string(prefix)) {
+			_ = parent.Remove(name)
+		} else if name == tree.OwnFolder {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	_ = l.dir.Remove(writingFile)
+}
+
+func namesWithPrefix(dir *tree.Dir, prefix string) (matching []string) {
+	names, _ := dir.Names()
+	for _, name := range names {
+		if strings.HasPrefix(name, prefix) {
+			matching = append(matching, name)
+		}
+	}
+	return matching
+}
+
+// prune keeps the newest of the names that start with prefix and go on with a time.
+func prune(dir *tree.Dir, prefix string, keep int) {
+	names := namesWithPrefix(dir, prefix)
+	for _, name := range names[:max(len(names)-keep, 0)] {
+		_, _ = dir.RemoveAll(name)
+	}
+}
+
+func (c *call) newCopies() *tree.Copies { return &tree.Copies{Root: c.root, Folder: copiesFolder} }
+
+func (c *call) pruneCopies(copies *tree.Copies) {
+	if copies.Set() == "" {
+		return
+	}
+	if dir, err := c.openFolder(copiesFolder, false); err == nil {
+		prune(dir, "", maxCopySets)
+		dir.Close()
+	}
+}
+
+// noteSaved records that these entries of the folder exist outside the box too.
+func (c *call) noteSaved(folder string, entries []tree.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	l, err := c.openLedger(savedLedger, true)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	if len(l.entries)+len(entries) > tree.MaxEntries {
+		l.entries = nil
+	}
+	changes := make(map[string]*tree.Entry, len(entries))
+	for _, e := range entries {
+		if e.Path = tree.Join(folder, e.Path); tree.CheckPath(e.Path) == nil {
+			changes[e.Path] = &e
+		}
+	}
+	return l.amend(changes)
+}

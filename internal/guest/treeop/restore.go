@@ -1,0 +1,94 @@
+//go:build unix
+
+package treeop
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+func (c *call) restore() error {
+	var req tree.Restore
+	r, err := tree.NewReader(c.in, &req)
+	if err != nil {
+		return err
+	}
+	dest, err := c.openFolder(c.path, false)
+	if err != nil {
+		return err
+	}
+	defer dest.Close()
+	applied := api.TreeApplied{Path: "/" + c.path}
+	var restored []tree.Entry
+	deleted := map[string]bool{}
+	applier := tree.NewApplier(dest, tree.ApplyOptions{Exact: true, Done: func(o tree.Outcome) {
+		tally(&applied, o)
+		o.Entry.Path = tree.Join(c.path, o.Entry.Path)
+		if o.Verb == tree.Delete {
+			deleted[o.Entry.Path] = true
+		} else if o.Changed || o.Verb == tree.Adjust {
+			restored = append(restored, o.Entry)
+		}
+	}})
+	err = applier.Finish(r.Each(func(verb tree.Verb, e tree.Entry) error {
+		if isOwn(c.path, e.Path) {
+			return api.Errorf(api.Invalid, "%s is Sandlot's own, and no rewind changes it; leave it out", e.Path)
+		}
+		return applier.Apply(verb, e, r)
+	}))
+	if err == nil && req.Root != nil {
+		err = dest.SetOwnership(*req.Root)
+	}
+	err = cmp.Or(err, c.eachLedger(func(name string, l *ledger) error {
+		if name == savedLedger {
+			return nil
+		}
+		return l.rewind(restored, deleted)
+	}))
+	if err != nil {
+		return err
+	}
+	return c.answer(applied)
+}
+
+// rewind takes the ledger back with the files, since snapshots do not hold it. Otherwise the next
+// sync would take an earlier sync's files for edits made in the box, and leave them.
+func (l *ledger) rewind(restored []tree.Entry, deleted map[string]bool) error {
+	changes := map[string]*tree.Entry{}
+	for i := 0; i < len(l.entries) && len(deleted) > 0; i++ {
+		for path := tree.Join(l.Folder, l.entries[i].Path); path != ""; path, _ = tree.Split(path) {
+			if deleted[path] {
+				changes[l.entries[i].Path] = nil
+			}
+		}
+	}
+	var past map[string][]tree.Entry
+	for _, e := range restored {
+		var inside bool
+		if e.Path, inside = tree.Beneath(l.Folder, e.Path); !inside || e.Path == "" {
+			continue
+		}
+		if past == nil {
+			past = l.past()
+		}
+		current := l.known(e.Path)
+		versions := slices.Concat(current, past[e.Path])
+		switch {
+		case slices.ContainsFunc(versions, func(v tree.Entry) bool { return v.Same(&e) }):
+			changes[e.Path] = &e
+		case len(past[e.Path]) > 0:
+			// An edit of some earlier version. With no content on record, the source wins the
+			// next sync, and a copy is kept.
+			changes[e.Path] = &tree.Entry{Path: e.Path, Kind: tree.File}
+		case current != nil:
+			delete(changes, e.Path) // an edit of the only version ever synced
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return l.amend(changes)
+}

@@ -1,0 +1,129 @@
+package transfer
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+// source is what a sync sends: a folder, one commit of it, or one file in it.
+type source struct {
+	folder string // absolute
+	only   string // the file's name on this computer; the box may call it otherwise
+	root   *tree.Dir
+
+	entries  []tree.Entry
+	skipped  map[string]string // path to reason
+	repos    []string          // the tops of the repositories in it, sorted
+	warnings []string
+	commit   *commitReader // nil for a working tree
+}
+
+func openSource(localPath string) (*source, error) {
+	path, err := absolute(localPath)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, tree.Explain(err, "sync "+localPath)
+	}
+	src := &source{folder: path, skipped: map[string]string{}}
+	if info.Mode().IsRegular() {
+		src.folder, src.only = filepath.Dir(path), filepath.Base(path)
+	} else if !info.IsDir() {
+		return nil, api.Errorf(api.Invalid, "%s is a device, a socket or a FIFO; sync a file or a folder", path)
+	}
+	if src.root, err = tree.OpenDir(src.folder); err != nil {
+		return nil, tree.Explain(err, "read "+src.folder)
+	}
+	return src, nil
+}
+
+func (s *source) close() {
+	s.root.Close()
+	if s.commit != nil {
+		s.commit.close()
+	}
+}
+
+// list fills in entries, without hashes.
+func (s *source) list(ctx context.Context, req api.SyncRequest) error {
+	if s.only != "" {
+		if req.Commit != "" || req.Git || len(req.AlsoPaths) > 0 {
+			return api.Errorf(api.Invalid, "commit, git and alsoPaths need a folder, and %s is a file; leave them out", req.LocalPath)
+		}
+		file, e, err := s.root.Open(s.only)
+		if err != nil {
+			return tree.Explain(err, "read "+req.LocalPath)
+		}
+		file.Close()
+		s.entries = []tree.Entry{{Path: s.only, Kind: tree.File, Size: e.Size, Mode: e.Perm(), Stamp: e.Stamp}}
+		return nil
+	}
+	scanner, err := newScanner(ctx, s, req)
+	if err == nil {
+		err = scanner.scan()
+	}
+	if err == nil && req.Git && !slices.Contains(s.repos, "") {
+		err = api.Errorf(api.Invalid, "git needs the top folder of a repository, and %s is not one; sync that folder, or leave git out", s.folder)
+	}
+	if err == nil && req.Commit != "" {
+		err = s.listCommit(scanner, req.Commit)
+	}
+	return err
+}
+
+// open returns the file's content, and brings e up to date with it.
+func (s *source) open(cursor *tree.Cursor, e *tree.Entry) (io.ReadCloser, error) {
+	if s.commit != nil && s.commit.has(e.Path) {
+		return s.commit.open(e.Path)
+	}
+	path, readAt := e.Path, time.Now()
+	if s.only != "" {
+		path = s.only
+	}
+	file, now, err := cursor.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	e.Size, e.Mode, e.Stamp, e.Hash = now.Size, now.Perm(), now.Stamp.Settled(readAt), tree.Hash{}
+	return file, nil
+}
+
+// hash reads the files. One that cannot be read keeps no hash, so it counts as changed and is
+// reported when its turn comes to be sent.
+func (s *source) hash(ctx context.Context, files []*tree.Entry) {
+	tree.InParallel(s.root, len(files), func(cursor *tree.Cursor, i int) {
+		file, err := s.open(cursor, files[i])
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		content := &meter{ctx: ctx, from: io.LimitReader(file, files[i].Size)}
+		if hash, err := tree.HashReader(content, cursor.Buffer()); err == nil {
+			files[i].Hash = hash
+		}
+	})
+}
+
+// stillHas reports whether a path that is not being sent is merely left out, rather than gone.
+func (s *source) stillHas(cursor *tree.Cursor, path string) bool {
+	if !isWithin(s.skipped, path) {
+		return false
+	}
+	_, err := cursor.Stat(path)
+	return !tree.IsMissing(err)
+}
+
+func (s *source) warn(warning string) {
+	if !slices.Contains(s.warnings, warning) && len(s.warnings) < api.MaxListedPaths {
+		s.warnings = append(s.warnings, warning)
+	}
+}
