@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -112,6 +113,10 @@ func newWorld(t testing.TB, rules ...string) *world {
 	check(t, addAddresses("uplink", hostIP+"/24", "10.9.0.1/24", "2001:db8::1/64"))
 	w.outside.do(t, func() error {
 		return errors.Join(addAddresses("lo"), addAddresses("outside", publicIP+"/24", privateIP+"/24", "2001:db8::10/64"))
+	})
+	eventually(t, "the kernel has put the host's IPv6 address to use", func() bool {
+		routes, _ := netlink.RouteListFiltered(netlink.FAMILY_V6, &netlink.Route{Table: syscall.RT_TABLE_LOCAL}, netlink.RT_FILTER_TABLE)
+		return slices.ContainsFunc(routes, func(r netlink.Route) bool { return r.Dst.String() == "2001:db8::1/128" })
 	})
 	w.publish(t, "public.test. A "+publicIP)
 	w.publish(t, "db.corp.test. A "+privateIP)
