@@ -212,6 +212,7 @@ func (r *syncRun) apply(p *plan, remembered *cache) error {
 			tree.AddListed(&result.ChangedOnBox, &result.Truncated, o.Path)
 		}
 	}
+	slices.Sort(result.ChangedOnBox)
 	return err
 }
 

@@ -54,7 +54,9 @@ func matchByte(glob string, b byte) int {
 	switch {
 	case glob == "":
 	case glob[0] == '[':
-		return matchSet(glob, b)
+		if width, matched := matchSet(glob, b); matched {
+			return width
+		}
 	case glob[0] == '\\':
 		if len(glob) > 1 && glob[1] == b {
 			return 2
@@ -65,18 +67,16 @@ func matchByte(glob string, b byte) int {
 	return 0
 }
 
-func matchSet(glob string, b byte) int {
-	i, matched := 1, false
+// matchSet reads the bracket expression that starts glob. Its width is 0 if it is never closed.
+func matchSet(glob string, b byte) (width int, matched bool) {
+	i := 1
 	negated := len(glob) > 1 && (glob[1] == '!' || glob[1] == '^')
 	if negated {
 		i++
 	}
 	for first := i; i < len(glob); i++ {
 		if glob[i] == ']' && i > first {
-			if matched != negated {
-				return i + 1
-			}
-			return 0
+			return i + 1, matched != negated
 		}
 		if rest, ok := strings.CutPrefix(glob[i:], "[:"); ok {
 			if class, _, closed := strings.Cut(rest, ":]"); closed {
@@ -93,7 +93,25 @@ func matchSet(glob string, b byte) int {
 		}
 		matched = matched || b == low || (low <= b && b <= high)
 	}
-	return 0
+	return 0, false
+}
+
+// splitGlob cuts at each slash, escaped or not, that is outside brackets.
+func splitGlob(glob string) (segments []string) {
+	start := 0
+	for i := 0; i < len(glob); i++ {
+		end := i
+		if glob[i] == '[' {
+			width, _ := matchSet(glob[i:], 0)
+			if width == 0 {
+				break // it matches nothing
+			}
+			i += width - 1
+		} else if i = skipEscape(glob, i); glob[i] == '/' {
+			segments, start = append(segments, glob[start:end]), i+1
+		}
+	}
+	return append(segments, glob[start:])
 }
 
 func skipEscape(glob string, i int) int {

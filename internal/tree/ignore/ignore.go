@@ -62,7 +62,7 @@ func parse(line string) (p pattern, ok bool) {
 	line, p.negated = strings.CutPrefix(trimmed, "!")
 	line, p.folderOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
-	p.segments = strings.Split(strings.TrimPrefix(line, "/"), "/")
+	p.segments = splitGlob(strings.TrimPrefix(line, "/"))
 	if last := len(p.segments) - 1; p.anchored && isDoubleStar(p.segments[last]) {
 		p.segments = append(p.segments, "*") // "a/**" is what a holds, not a itself
 	}
