@@ -29,6 +29,8 @@ type ApplyOptions struct {
 	Exact bool
 	// LeaveFolderModes leaves the mode of a folder that exists already.
 	LeaveFolderModes bool
+	// StageNewFolders is faster, but a new folder then appears only at Wait or Finish, all at once.
+	StageNewFolders bool
 }
 
 // Outcome is what became of one record.
@@ -54,11 +56,12 @@ type Applier struct {
 	temps   *tempNames
 	cursor  *Cursor
 
-	last     string // the latest path handed over
+	last     Entry // the latest handed over
 	batch    *batch
 	queue    chan *batch
 	spare    chan *batch
 	inFlight sync.WaitGroup
+	stages   []*stage
 	folders  []Entry // whose modes wait until their contents are in
 
 	mu  sync.Mutex
@@ -67,6 +70,7 @@ type Applier struct {
 
 type batch struct {
 	folder  string
+	stage   *stage
 	entries []Entry
 	content []byte
 }
@@ -100,18 +104,20 @@ func (a *Applier) Apply(verb Verb, e Entry, content Content) error {
 	if !a.options.Exact {
 		e.Mode, e.UID, e.GID = e.Perm(), 0, 0
 	}
-	// Out of order, a record could touch a path that a worker has yet to write.
-	if folder, _ := Split(e.Path); verb == Delete || Compare(e.Path, a.last) <= 0 || (folder == a.last && a.batch != nil) {
+	// Out of order, or beneath a file, a record could touch a path that a worker has yet to write.
+	_, beneathLast := Beneath(a.last.Path, e.Path)
+	if verb == Delete || Compare(e.Path, a.last.Path) <= 0 || (beneathLast && a.last.Kind == File) {
 		a.Wait()
 	}
 	if err := a.failure(); err != nil {
 		return err
 	}
-	a.last = e.Path
+	a.last = e
+	in := a.stageFor(verb, &e)
 	if verb == Put && e.Kind == File && e.Size <= smallFileBytes {
-		return a.gather(e, content)
+		return a.gather(in, e, content)
 	}
-	a.carryOut(a.cursor, verb, e, content)
+	a.carryOut(a.cursor, in, verb, e, content)
 	return a.failure()
 }
 
@@ -133,7 +139,7 @@ func (a *Applier) Finish(cause error) error {
 	return a.failure()
 }
 
-func (a *Applier) gather(e Entry, content Content) error {
+func (a *Applier) gather(in *stage, e Entry, content Content) error {
 	folder, _ := Split(e.Path)
 	if b := a.batch; b != nil && (b.folder != folder || len(b.content) >= batchBytes || len(b.entries) >= batchFiles) {
 		a.dispatch()
@@ -144,7 +150,7 @@ func (a *Applier) gather(e Entry, content Content) error {
 		default:
 			a.batch = &batch{}
 		}
-		a.batch.folder = folder
+		a.batch.folder, a.batch.stage = folder, in
 	}
 	b := a.batch
 	start, size := len(b.content), int(e.Size)
@@ -201,7 +207,7 @@ func (a *Applier) writeBatch(c *Cursor, b *batch) {
 		}
 		held.Reset(content[:e.Size])
 		held.hash, content = e.Hash, content[e.Size:]
-		a.carryOut(c, Put, e, &held)
+		a.carryOut(c, b.stage, Put, e, &held)
 	}
 	b.entries, b.content = b.entries[:0], b.content[:0]
 }
@@ -213,15 +219,16 @@ func (a *Applier) Wait() {
 		a.batch = nil
 	}
 	a.inFlight.Wait()
+	a.publish()
 }
 
-func (a *Applier) carryOut(c *Cursor, verb Verb, e Entry, content Content) {
+func (a *Applier) carryOut(c *Cursor, in *stage, verb Verb, e Entry, content Content) {
 	outcome := Outcome{Verb: verb, Entry: e}
 	var err error
 	action := "write "
 	switch verb {
 	case Put:
-		err = a.put(c, &outcome, content)
+		err = a.put(c, in, &outcome, content)
 	case Adjust:
 		err = a.adjust(c, &outcome)
 	case Delete:

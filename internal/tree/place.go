@@ -29,14 +29,17 @@ func newTempNames() *tempNames {
 
 func (t *tempNames) next() string { return t.prefix + strconv.FormatInt(t.count.Add(1), 36) }
 
-func (a *Applier) put(c *Cursor, o *Outcome, content Content) error {
+func (a *Applier) put(c *Cursor, in *stage, o *Outcome, content Content) error {
 	e := &o.Entry
-	dir, name, err := c.Parent(e.Path, true)
+	dir, name, err := c.Parent(in.locate(e.Path), true)
 	if err != nil {
 		return err
 	}
 	if e.Kind == Folder {
 		return a.putFolder(c, dir, name, o)
+	}
+	if e.Kind == File && in != nil {
+		return a.putStagedFile(c, dir, name, o, content)
 	}
 	temp := a.temps.next()
 	if e.Kind == Symlink {
@@ -44,7 +47,7 @@ func (a *Applier) put(c *Cursor, o *Outcome, content Content) error {
 			err = dir.chown(temp, e.UID, e.GID)
 		}
 	} else {
-		err = a.writeTemp(c, dir, temp, e, content)
+		err = a.writeNew(c, dir, temp, e, content)
 	}
 	if err == nil {
 		err = a.replace(c, dir, temp, name, o)
@@ -55,8 +58,8 @@ func (a *Applier) put(c *Cursor, o *Outcome, content Content) error {
 	return err
 }
 
-func (a *Applier) writeTemp(c *Cursor, dir *Dir, temp string, e *Entry, content Content) error {
-	file, err := dir.create(temp, e.Perm())
+func (a *Applier) writeNew(c *Cursor, dir *Dir, name string, e *Entry, content Content) error {
+	file, err := dir.create(name, e.Perm())
 	if err != nil {
 		return err
 	}
@@ -67,7 +70,7 @@ func (a *Applier) writeTemp(c *Cursor, dir *Dir, temp string, e *Entry, content 
 	}
 	e.Hash = content.ContentHash()
 	if err == nil && a.options.Exact {
-		err = dir.chown(temp, e.UID, e.GID)
+		err = dir.chown(name, e.UID, e.GID)
 	}
 	var written Entry
 	if err == nil {
@@ -82,7 +85,7 @@ func (a *Applier) writeTemp(c *Cursor, dir *Dir, temp string, e *Entry, content 
 	if err != nil {
 		return err
 	}
-	mtime, err := dir.markWritten(temp)
+	mtime, err := dir.markWritten(name)
 	e.Stamp = Stamp{Mtime: mtime}
 	return err
 }
@@ -125,13 +128,17 @@ func (a *Applier) replace(c *Cursor, dir *Dir, temp, name string, o *Outcome) er
 	if err := dir.rename(temp, dir, name); err != nil {
 		return err
 	}
-	o.Changed = true
+	o.written(dir, name)
+	return nil
+}
+
+// written notes the stamp of a file that is now in place.
+func (o *Outcome) written(dir *Dir, name string) {
 	placed, err := dir.Stat(name)
-	if err != nil || placed.Stamp.Mtime != e.Stamp.Mtime { // edited already
+	if err != nil || placed.Stamp.Mtime != o.Entry.Stamp.Mtime { // edited already
 		placed.Stamp = Stamp{}
 	}
-	e.Stamp = placed.Stamp
-	return nil
+	o.Changed, o.Entry.Stamp = true, placed.Stamp
 }
 
 func (a *Applier) known(path string) []Entry {

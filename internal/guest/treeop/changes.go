@@ -23,7 +23,7 @@ type baseline struct {
 
 func (c *call) loadBaseline(folder, only string) (*baseline, error) {
 	b := &baseline{synced: map[string][]tree.Entry{}, saved: map[string][]tree.Entry{}}
-	return b, c.eachLedger(func(name string, l *ledger) error {
+	return b, c.eachLedger(toRead, func(name string, l *ledger) error {
 		_, below := tree.Beneath(tree.Join(folder, only), tree.Join(l.Folder, l.Only))
 		_, above := tree.Beneath(tree.Join(l.Folder, l.Only), tree.Join(folder, only))
 		if !below && !above {

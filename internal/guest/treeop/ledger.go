@@ -33,7 +33,7 @@ type ledgerHeader struct {
 	Digest tree.Hash `json:"digest"`
 }
 
-// ledger is a record, locked until close. Each entry is as the source had it, with the stamp that
+// ledger is an open record. Each entry is as the source had it, with the stamp that
 // the box's file had when it was last known to be the same.
 type ledger struct {
 	ledgerHeader
@@ -45,14 +45,23 @@ func ledgerName(folder, only string) string {
 	return fmt.Sprintf("%x", tree.HashBytes([]byte(folder+"\x00"+only)))
 }
 
+// access is what a call needs of a ledger.
+type access int
+
+const (
+	toRead   access = iota // takes no lock, so a stalled sync cannot hold up a pull or a stop
+	toUpdate               // if it exists
+	toCreate
+)
+
 // openLedger treats a ledger that cannot be read as empty: that deletes nothing and loses nothing.
-func (c *call) openLedger(name string, create bool) (*ledger, error) {
+func (c *call) openLedger(name string, need access) (*ledger, error) {
 	empty := ledgerHeader{Digest: tree.Digest(nil)}
-	dir, err := c.openFolder(tree.Join(ledgersFolder, name), create)
-	if !create && tree.IsMissing(err) {
+	dir, err := c.openFolder(tree.Join(ledgersFolder, name), need == toCreate)
+	if need != toCreate && tree.IsMissing(err) {
 		return &ledger{ledgerHeader: empty}, nil
 	}
-	if err == nil {
+	if err == nil && need != toRead {
 		if err = dir.Lock(); err != nil {
 			dir.Close()
 		}
@@ -74,7 +83,7 @@ func (l *ledger) close() {
 }
 
 // eachLedger visits every ledger that holds something, one lock at a time.
-func (c *call) eachLedger(visit func(name string, l *ledger) error) error {
+func (c *call) eachLedger(need access, visit func(name string, l *ledger) error) error {
 	dir, err := c.openFolder(ledgersFolder, false)
 	if tree.IsMissing(err) {
 		return nil
@@ -86,7 +95,7 @@ func (c *call) eachLedger(visit func(name string, l *ledger) error) error {
 	names, err := dir.Names()
 	for i := 0; i < len(names) && err == nil; i++ {
 		var l *ledger
-		if l, err = c.openLedger(names[i], false); err == nil {
+		if l, err = c.openLedger(names[i], need); err == nil {
 			if l.Digest != tree.Digest(nil) || l.Source != "" {
 				err = visit(names[i], l)
 			}
@@ -148,11 +157,11 @@ func (l *ledger) sweep(dest *tree.Dir) {
 	}
 	_ = dest.Walk("", func(parent *tree.Dir, e tree.Entry, _ error) error {
 		if _, name := tree.Split(e.Path); strings.HasPrefix(name, string(prefix)) {
-			_ = parent.Remove(name)
-		} else if name == tree.OwnFolder {
-			return fs.SkipDir
+			_, _ = parent.RemoveAll(name)
+		} else if name != tree.OwnFolder {
+			return nil
 		}
-		return nil
+		return fs.SkipDir
 	})
 	_ = l.dir.Remove(writingFile)
 }
@@ -192,7 +201,7 @@ func (c *call) noteSaved(folder string, entries []tree.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	l, err := c.openLedger(savedLedger, true)
+	l, err := c.openLedger(savedLedger, toCreate)
 	if err != nil {
 		return err
 	}

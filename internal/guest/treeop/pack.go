@@ -120,7 +120,7 @@ func (c *call) pulled() error {
 	}); err != nil {
 		return err
 	}
-	err = c.eachLedger(func(name string, l *ledger) error {
+	err = c.eachLedger(toUpdate, func(name string, l *ledger) error {
 		if name == savedLedger {
 			return nil
 		}

@@ -42,11 +42,13 @@ func (c *call) restore() error {
 	if err == nil && req.Root != nil {
 		err = dest.SetOwnership(*req.Root)
 	}
-	err = cmp.Or(err, c.eachLedger(func(name string, l *ledger) error {
+	cursor := tree.NewCursor(c.root)
+	defer cursor.Close()
+	err = cmp.Or(err, c.eachLedger(toUpdate, func(name string, l *ledger) error {
 		if name == savedLedger {
 			return nil
 		}
-		return l.rewind(restored, deleted)
+		return l.rewind(cursor, restored, deleted)
 	}))
 	if err != nil {
 		return err
@@ -56,7 +58,7 @@ func (c *call) restore() error {
 
 // rewind takes the ledger back with the files, since snapshots do not hold it. Otherwise the next
 // sync would take an earlier sync's files for edits made in the box, and leave them.
-func (l *ledger) rewind(restored []tree.Entry, deleted map[string]bool) error {
+func (l *ledger) rewind(box *tree.Cursor, restored []tree.Entry, deleted map[string]bool) error {
 	changes := map[string]*tree.Entry{}
 	for i := 0; i < len(l.entries) && len(deleted) > 0; i++ {
 		for path := tree.Join(l.Folder, l.entries[i].Path); path != ""; path, _ = tree.Split(path) {
@@ -67,15 +69,17 @@ func (l *ledger) rewind(restored []tree.Entry, deleted map[string]bool) error {
 	}
 	var past map[string][]tree.Entry
 	for _, e := range restored {
-		var inside bool
-		if e.Path, inside = tree.Beneath(l.Folder, e.Path); !inside || e.Path == "" {
+		path, inside := tree.Beneath(l.Folder, e.Path)
+		if !inside || path == "" {
 			continue
 		}
 		if past == nil {
 			past = l.past()
 		}
-		current := l.known(e.Path)
-		versions := slices.Concat(current, past[e.Path])
+		current := l.known(path)
+		versions := slices.Concat(current, past[path])
+		box.Match(&e, versions...) // finds the hash of a file whose mode alone was restored
+		e.Path = path
 		switch {
 		case slices.ContainsFunc(versions, func(v tree.Entry) bool { return v.Same(&e) }):
 			changes[e.Path] = &e

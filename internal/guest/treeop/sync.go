@@ -21,7 +21,7 @@ func (c *call) state() error {
 	if err != nil {
 		return err
 	}
-	l, err := c.openLedger(ledgerName(folder, only), false)
+	l, err := c.openLedger(ledgerName(folder, only), toUpdate)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (c *call) apply() error {
 	if err != nil {
 		return err
 	}
-	l, err := c.openLedger(ledgerName(c.path, req.Only), true)
+	l, err := c.openLedger(ledgerName(c.path, req.Only), toCreate)
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (c *call) apply() error {
 	applied := api.TreeApplied{Path: "/" + c.path}
 	changes := map[string]*tree.Entry{}
 	copies := c.newCopies()
-	applier := tree.NewApplier(dest, tree.ApplyOptions{Copies: copies, Known: l.known, Done: func(o tree.Outcome) {
+	record := func(o tree.Outcome) {
 		tally(&applied, o)
 		switch o.Verb {
 		case tree.Put, tree.Adjust:
@@ -180,7 +180,9 @@ func (c *call) apply() error {
 		case tree.Delete:
 			changes[o.Entry.Path] = nil
 		}
-	}})
+	}
+	// Only a first sync stages: later, a dev server may be watching, and would see the staged names.
+	applier := tree.NewApplier(dest, tree.ApplyOptions{Copies: copies, Known: l.known, Done: record, StageNewFolders: len(l.entries) == 0})
 	// It may fail: on a full disk, a sync that deletes must still run.
 	_ = tree.WriteFile(l.dir, writingFile, []byte(applier.TempPrefix()))
 	err = applier.Finish(r.Each(func(verb tree.Verb, e tree.Entry) error {

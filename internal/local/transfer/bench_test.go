@@ -30,7 +30,7 @@ func BenchmarkSync(b *testing.B) {
 		if kind == "repository" {
 			commitAll(b, w.local)
 		}
-		pool := mountBtrfs(b, "1G")
+		pool := mountBtrfs(b, "16G") // sparse; a small pool spends its time reclaiming room for metadata
 		w.useBox(filepath.Join(pool, "box"))
 		module := startRsync(b, pool)
 		rsync := func() { treetest.Run(b, w.local, "rsync", "-a", "--exclude=.git", "./", module) }

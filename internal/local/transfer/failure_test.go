@@ -26,9 +26,8 @@ func TestPitfall5InterruptedSyncLeavesNoHalfWrittenFile(t *testing.T) {
 		write(t, w.local, "d2/big", treetest.Noise(seed, 1<<20))
 		return treetest.Describe(t, w.local)
 	}
-	old := fill(0)
-	w.sync()
-	for round, cut := range []int64{3, 300_000, 900_000, 1_700_000} {
+	var old map[string]string
+	for round, cut := range []int64{900_000, 3, 300_000, 900_000, 1_700_000} {
 		fresh := fill(byte(round+1) * 50)
 		w.box.tamper = func(op tree.Op, body io.Reader) io.Reader {
 			if op == tree.OpApply {
@@ -70,9 +69,10 @@ func TestSyncAfterAKilledOneClearsItsLeftovers(t *testing.T) {
 	}
 	w.sync()
 	w.useBox(killed)
-	leftovers, err := filepath.Glob(filepath.Join(w.dest, "sub", ".sandlot-tmp-*"))
+	leftovers, err := filepath.Glob(filepath.Join(w.dest, ".sandlot-tmp-*", "big"))
 	must(t, err)
 	same(t, len(leftovers), 1)
+	absent(t, w.dest, "sub")
 	same(t, w.sync().ChangedOnBox, []string{})
 	w.mirrored()
 }

@@ -18,6 +18,7 @@ const (
 	defaultPullMB    = 64 << 10
 	maxPullMB        = 16 << 20
 	maxKnownVersions = 8
+	maxWaiting       = 1 << 14 // far more than the applier has in hand
 	localCopies      = tree.OwnFolder + "/kept"
 )
 
@@ -148,6 +149,11 @@ func (p *puller) admit(verb tree.Verb, e *tree.Entry) error {
 		return errConfused
 	}
 	e.Path = cmp.Or(p.only, e.Path)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.done) > tree.MaxEntries || len(p.waiting) > maxWaiting {
+		return tree.ErrTooMany
+	}
 	return p.meter.ctx.Err()
 }
 
@@ -206,6 +212,7 @@ func (p *puller) record(o tree.Outcome) {
 func (p *puller) skip(path, reason string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	delete(p.waiting, path)
 	if skipped := (api.Skipped{Path: printable(path), Reason: printable(reason)}); !slices.Contains(p.result.Skipped, skipped) {
 		tree.AddListed(&p.result.Skipped, &p.result.Truncated, skipped)
 	}

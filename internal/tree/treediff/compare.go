@@ -79,7 +79,7 @@ func (c *comparer) list(path string, dir *tree.Dir) ([]tree.Entry, error) {
 	for i := 0; i < len(names) && err == nil; i++ {
 		var e tree.Entry
 		e, err = dir.Stat(names[i])
-		if e.Path = tree.Join(path, names[i]); e.Path == tree.OwnFolder || (e.Kind != tree.Folder && tree.IsTemp(names[i])) {
+		if e.Path = tree.Join(path, names[i]); e.Path == tree.OwnFolder {
 			continue
 		}
 		if deep := tree.CheckPath(e.Path); deep != nil {
