@@ -128,8 +128,8 @@ func (w *watcher) wait(ctx context.Context, retry time.Duration) {
 			return
 		case <-poll:
 			changed = w.differs(ctx)
-		case <-failures: // events were lost
-			changed = true
+		case err := <-failures: // events were lost
+			changed = err != nil
 		case event := <-events:
 			changed = w.matters(event.Name)
 		}
