@@ -1,5 +1,7 @@
 package api
 
+import "io"
+
 // BoxRef names the box of a call.
 type BoxRef struct {
 	ID string `json:"id" required:"true" max:"128" doc:"The box."`
@@ -16,6 +18,13 @@ func (n *Notes) Warn(warnings ...string) { n.Warnings = append(n.Warnings, warni
 // Done is the result of a call that has nothing else to say.
 type Done struct {
 	OK bool `json:"ok"`
+}
+
+// Content is a result that is bytes rather than JSON. Whoever receives it closes Body.
+type Content struct {
+	Body io.ReadCloser
+	Name string // a file name to save it under, or empty
+	Size int64  // -1 when unknown
 }
 
 // Tool describes one tool, as MCP lists it.
@@ -60,5 +69,17 @@ type Health struct {
 // ClientConfig is the file client.json, which tells a client where its server is.
 type ClientConfig struct {
 	URL    string `json:"url"`
+	APIKey string `json:"apiKey"`
+}
+
+// KeyRequest makes an API key.
+type KeyRequest struct {
+	Name  string `json:"name" required:"true" max:"200" doc:"What the key is for."`
+	Scope string `json:"scope,omitempty" enum:"read,full" doc:"A read key can make only the calls whose risk is read. Default full."`
+}
+
+// Key is a new API key. It is shown only now.
+type Key struct {
+	ID     string `json:"id"`
 	APIKey string `json:"apiKey"`
 }

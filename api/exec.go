@@ -101,6 +101,13 @@ type AttachRequest struct {
 	Offset     int64    `json:"offset,omitempty" min:"0" doc:"How many bytes of its output to skip."`
 }
 
+// Attached is the first frame of a command's stream.
+type Attached struct {
+	BgID   string `json:"bgId"`
+	Offset int64  `json:"offset" doc:"Where the output starts: later than was asked for when the box no longer has the rest."`
+	Notes
+}
+
 // Size is a terminal's.
 type Size struct {
 	Cols int `json:"cols" min:"1" max:"10000"`

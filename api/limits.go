@@ -18,8 +18,9 @@ const (
 // WorkDir is where commands start in a box, and what relative paths are relative to.
 const WorkDir = "/work"
 
-// Headers that a caller may set.
+// Sandlot's HTTP headers.
 const (
 	ConversationHeader = "Sandlot-Conversation" // names the caller's conversation
+	WarningHeader      = "Sandlot-Warning"      // in a reply that is not JSON, each warning, URL-encoded
 	IdempotencyHeader  = "Idempotency-Key"      // stands for a start's requestId
 )

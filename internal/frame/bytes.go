@@ -3,6 +3,9 @@ package frame
 import (
 	"errors"
 	"io"
+	"net"
+	"os"
+	"time"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -134,3 +137,16 @@ func Splice(frames api.Frames, socket Socket) {
 		<-ended
 	}
 }
+
+// Conn is a stream's data as a net.Conn, for code that wants one. It has no deadlines: closing
+// it is what ends a Read or a Write.
+type Conn struct{ *Bytes }
+
+var nowhere = &net.TCPAddr{}
+
+// LocalAddr, RemoteAddr and the deadlines only satisfy net.Conn.
+func (Conn) LocalAddr() net.Addr              { return nowhere }
+func (Conn) RemoteAddr() net.Addr             { return nowhere }
+func (Conn) SetDeadline(time.Time) error      { return os.ErrNoDeadline }
+func (Conn) SetReadDeadline(time.Time) error  { return os.ErrNoDeadline }
+func (Conn) SetWriteDeadline(time.Time) error { return os.ErrNoDeadline }

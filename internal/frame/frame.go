@@ -110,16 +110,3 @@ func Finish(to api.Frames, err error) error {
 	}
 	return SendJSON(to, api.FrameError, api.AsError(err))
 }
-
-// Forward copies frames until one side fails or closes.
-func Forward(to, from api.Frames) error {
-	for {
-		kind, payload, err := from.Recv()
-		if err == nil {
-			err = to.Send(kind, payload)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}

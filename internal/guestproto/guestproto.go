@@ -12,6 +12,7 @@ package guestproto
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"time"
 
@@ -112,4 +113,38 @@ func (s Stream) Close() error {
 	err := s.SetDeadline(time.Unix(1, 0))
 	go s.Stream.Close()
 	return err
+}
+
+// Dial opens a stream. That waits when the guest has not taken the earlier ones.
+func (s Session) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	type opened struct {
+		stream *yamux.Stream
+		err    error
+	}
+	result := make(chan opened)
+	go func() {
+		stream, err := s.OpenStream()
+		select {
+		case result <- opened{stream, err}:
+		case <-ctx.Done():
+			if err == nil {
+				stream.Close()
+			}
+		}
+	}()
+	select {
+	case got := <-result:
+		if got.err != nil {
+			return nil, got.err
+		}
+		return Stream{got.stream}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Broke reports whether err says that the stream ended in the middle of a call.
+func Broke(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, yamux.ErrSessionShutdown) ||
+		errors.Is(err, yamux.ErrStreamClosed) || errors.Is(err, yamux.ErrConnectionReset)
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // Page lists a part of an open folder, by name. It follows no link.
-func Page(dir *os.File, page api.Page) (api.Listing, error) {
+func Page(dir *os.File, page api.Page, hidden ...string) (api.Listing, error) {
 	names, err := dir.Readdirnames(maxNames + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return api.Listing{}, err
@@ -28,6 +28,7 @@ func Page(dir *os.File, page api.Page) (api.Listing, error) {
 	if len(names) > maxNames {
 		return api.Listing{}, api.Errorf(api.TooLarge, "the folder has more than %d entries; use exec with find", maxNames)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(hidden, name) })
 	slices.Sort(names)
 	result := api.Listing{Entries: []api.Entry{}, Total: len(names)}
 	bytes := 0

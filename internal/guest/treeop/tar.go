@@ -13,12 +13,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/tree"
+	"github.com/sandlot/sandlot/internal/tree/archive"
 )
 
 const maxArchiveBytes = 256 << 30 // unpacked
@@ -33,62 +33,12 @@ func (c *call) tar() error {
 		return err
 	}
 	defer dir.Close()
-	buffered := bufio.NewWriterSize(c.out, 64<<10)
-	zipped, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
-	if err != nil {
-		return err
-	}
-	archive := tar.NewWriter(zipped)
-	top, buf := "", make([]byte, 128<<10)
+	top := ""
 	if only == "" {
 		_, top = tree.Split(folder)
 		top = cmp.Or(top, "root")
-		self, err := dir.Stat(".")
-		if err = cmp.Or(err, addToArchive(archive, dir, self, top, buf)); err != nil {
-			return err
-		}
 	}
-	err = walk(dir, folder, only, func(parent *tree.Dir, e tree.Entry, err error) error {
-		if err == nil {
-			err = addToArchive(archive, parent, e, tree.Join(top, e.Path), buf)
-		}
-		return tree.Explain(err, "archive "+e.Path)
-	})
-	if err != nil {
-		return err
-	}
-	return cmp.Or(archive.Close(), zipped.Close(), buffered.Flush())
-}
-
-func addToArchive(archive *tar.Writer, parent *tree.Dir, e tree.Entry, name string, buf []byte) error {
-	header := &tar.Header{Name: name, Mode: int64(e.Perm()), ModTime: time.Now().Truncate(time.Second)}
-	switch e.Kind {
-	case tree.Special:
-		return nil
-	case tree.Folder:
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
-		return archive.WriteHeader(header)
-	case tree.Symlink:
-		header.Typeflag, header.Linkname = tar.TypeSymlink, e.Link
-		return archive.WriteHeader(header)
-	}
-	file, e, err := parent.Open(path.Base(e.Path))
-	if tree.IsMissing(err) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	header.Typeflag, header.Size, header.ModTime = tar.TypeReg, e.Size, time.Unix(e.Stamp.Mtime/1e9, 0)
-	if err := archive.WriteHeader(header); err != nil {
-		return err
-	}
-	n, err := io.CopyBuffer(archive, io.LimitReader(file, e.Size), buf)
-	if err == nil && n < e.Size {
-		return api.Errorf(api.Conflict, "%s shrank while it was being archived; download it again", name)
-	}
-	return err
+	return archive.Write(c.out, dir, top, func(visit tree.Visitor) error { return walk(dir, folder, only, visit) })
 }
 
 // hashedContent hashes an archive's file as it is read.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandlot/sandlot/internal/nodeproto"
 	"github.com/sandlot/sandlot/internal/testns"
 )
 
@@ -53,7 +54,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func TestOneQuotaCoversTheWholeBoxAndDeletingFreesIt(t *testing.T) {
 	onBothQuotas(t, func(t *testing.T, pool *Pool) {
-		box := pool.Box(NewName())
+		box := pool.Box(nodeproto.NewVolumeName())
 		must(t, box.CreateBox(32<<20, nil))
 		must(t, fill(filepath.Join(box.Root(), "a"), 20))
 		if err := fill(filepath.Join(box.Work(), "b"), 20); !errors.Is(err, syscall.EDQUOT) {
@@ -72,7 +73,7 @@ func TestOneQuotaCoversTheWholeBoxAndDeletingFreesIt(t *testing.T) {
 
 func TestACopyIsIndependentAndHasItsOwnQuota(t *testing.T) {
 	onBothQuotas(t, func(t *testing.T, pool *Pool) {
-		box, saved, copied := pool.Box(NewName()), pool.Snapshot(NewName()), pool.Box(NewName())
+		box, saved, copied := pool.Box(nodeproto.NewVolumeName()), pool.Snapshot(nodeproto.NewVolumeName()), pool.Box(nodeproto.NewVolumeName())
 		must(t, box.CreateBox(32<<20, nil))
 		must(t, os.WriteFile(filepath.Join(box.Work(), "f"), []byte("one"), 0o644))
 		must(t, saved.CreateSnapshot(box.Source()))
@@ -93,7 +94,7 @@ func TestACopyIsIndependentAndHasItsOwnQuota(t *testing.T) {
 // A missed change would leave a step with no snapshot to rewind to.
 func TestWatchSeesEveryKindOfChangeAndNoRead(t *testing.T) {
 	onBothQuotas(t, func(t *testing.T, pool *Pool) {
-		box := pool.Box(NewName())
+		box := pool.Box(nodeproto.NewVolumeName())
 		must(t, box.CreateBox(64<<20, nil))
 		file := filepath.Join(box.Work(), "f")
 		changes := []struct {
@@ -114,7 +115,7 @@ func TestWatchSeesEveryKindOfChangeAndNoRead(t *testing.T) {
 		}
 		for _, commit := range []bool{false, true} {
 			for _, change := range changes {
-				mark := NewName()
+				mark := nodeproto.NewVolumeName()
 				must(t, box.CreateMark(mark, box.Work()))
 				watch, err := pool.Watch(box.Work(), box.Mark(mark))
 				must(t, err)
@@ -154,16 +155,16 @@ func TestThePoolGrowsAheadOfUseWithoutHoles(t *testing.T) {
 
 func BenchmarkBox(b *testing.B) {
 	pool := openPool(b, Config{MaxBytes: 1 << 30})
-	box := pool.Box(NewName())
+	box := pool.Box(nodeproto.NewVolumeName())
 	must(b, box.CreateBox(1<<30, nil))
 	b.Run("create", func(b *testing.B) {
 		for b.Loop() {
-			must(b, pool.Box(NewName()).CreateBox(1<<30, nil))
+			must(b, pool.Box(nodeproto.NewVolumeName()).CreateBox(1<<30, nil))
 		}
 	})
 	b.Run("snapshot", func(b *testing.B) {
 		for b.Loop() {
-			must(b, pool.Snapshot(NewName()).CreateSnapshot(box.Source()))
+			must(b, pool.Snapshot(nodeproto.NewVolumeName()).CreateSnapshot(box.Source()))
 		}
 	})
 }

@@ -33,9 +33,6 @@ func (v Volume) CreateMark(name, work string) error {
 	return explain(snapshot(work, v.Mark(name), 0, subvolReadOnly))
 }
 
-// RenameMark gives a mark another name.
-func (v Volume) RenameMark(name, to string) error { return os.Rename(v.Mark(name), v.Mark(to)) }
-
 // DeleteMark is repeatable. With hurry, its space comes back in seconds, at the cost of
 // flushing the pool.
 func (v Volume) DeleteMark(name string, hurry bool) error {

@@ -65,6 +65,11 @@ func (c Config) root() string {
 // Open makes the pool if it is missing, mounts it, and keeps it grown and swept until Close.
 func Open(config Config) (*Pool, error) {
 	p := &Pool{config: config, root: config.root()}
+	if config.Folder != "" {
+		if err := CheckFolder(filepath.Dir(config.Folder)); err != nil {
+			return nil, err
+		}
+	}
 	// The pool holds setuid files that belong to uid 0, so only root may enter it.
 	if err := os.MkdirAll(p.root, 0o700); err != nil {
 		return nil, err
@@ -73,8 +78,6 @@ func Open(config Config) (*Pool, error) {
 		if err := p.mountFile(); err != nil {
 			return nil, fmt.Errorf("open the disk pool: %w", err)
 		}
-	} else if !onBtrfs(p.root) {
-		return nil, api.Errorf(api.Invalid, "%s is not on btrfs; give --pool a btrfs folder, or leave it out to use a loop file", p.root)
 	}
 	if err := p.prepare(); err != nil {
 		p.closeLoop()
@@ -175,9 +178,13 @@ func Purge(config Config) error {
 	return errs
 }
 
-func onBtrfs(path string) bool {
+// CheckFolder says why a pool cannot be made in a folder of the operator's.
+func CheckFolder(dir string) error {
 	var stat unix.Statfs_t
-	return unix.Statfs(path, &stat) == nil && stat.Type == unix.BTRFS_SUPER_MAGIC
+	if unix.Statfs(dir, &stat) != nil || stat.Type != unix.BTRFS_SUPER_MAGIC {
+		return api.Errorf(api.Invalid, "%s is not a folder on btrfs; mount it first, or leave --pool out to use a loop file", dir)
+	}
+	return nil
 }
 
 func isMountPoint(path string) bool {

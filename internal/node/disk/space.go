@@ -115,8 +115,11 @@ func (p *Pool) keepSwept(ctx context.Context) {
 	})
 }
 
+// Flush writes all that the pool holds in memory to disk.
+func (p *Pool) Flush() error { return ioctl[byte](p.root, iocSync, nil) }
+
 func (p *Pool) sweep() {
-	if err := ioctl[byte](p.root, iocSync, nil); err != nil {
+	if err := p.Flush(); err != nil {
 		p.config.Log.Warn("the disk pool cannot be flushed", "error", err)
 	}
 	groups, _ := os.ReadDir(filepath.Join(p.sysfs, "qgroups"))

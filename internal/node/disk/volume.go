@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -30,14 +29,7 @@ type Volume struct {
 	dir  string
 }
 
-// NewName makes a name for a volume. Its 48 bits also number the volume's quota group.
-func NewName() string {
-	var name [6]byte
-	_, _ = rand.Read(name[:])
-	return hex.EncodeToString(name[:])
-}
-
-// ValidName reports whether NewName could have made the name.
+// ValidName reports whether a name is twelve hexadecimal digits. They also number the quota group.
 func ValidName(name string) bool {
 	number, err := hex.DecodeString(name)
 	return err == nil && len(number) == 6
@@ -55,16 +47,16 @@ func (p *Pool) Box(name string) Volume       { return p.volume(boxes, name) }
 func (p *Pool) Snapshot(name string) Volume  { return p.volume(snapshots, name) }
 func (p *Pool) Workspace(name string) Volume { return p.volume(workspaces, name) }
 
-// Boxes lists the names of the boxes' disks.
-func (p *Pool) Boxes() ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(p.root, boxes))
-	var names []string
+// BoxFolders gives the /work of each box's disk, by name. The pool need not be open.
+func BoxFolders(config Config) map[string]string {
+	p, folders := &Pool{root: config.root()}, map[string]string{}
+	entries, _ := os.ReadDir(filepath.Join(p.root, boxes))
 	for _, entry := range entries {
 		if ValidName(entry.Name()) {
-			names = append(names, entry.Name())
+			folders[entry.Name()] = p.Box(entry.Name()).Work()
 		}
 	}
-	return names, err
+	return folders
 }
 
 // Root, Work and Sbx are the volume's subvolumes.
@@ -147,6 +139,9 @@ func (v Volume) CreateWorkspace(quota int64) error {
 
 // SetQuota caps the bytes of a box's disk or a workspace.
 func (v Volume) SetQuota(bytes int64) error { return limitQgroup(v.pool.root, v.group(), bytes) }
+
+// Quota is what SetQuota set.
+func (v Volume) Quota() int64 { return v.pool.figure("qgroups", v.group().String(), "max_referenced") }
 
 // Used is the volume's bytes, with those that only its marks still hold.
 func (v Volume) Used() int64 {

@@ -1,0 +1,164 @@
+// Package client is Sandlot's Go SDK.
+//
+//	c, err := client.FromEnvironment()
+//	box, err := c.Start(ctx, api.StartRequest{Goal: "run the tests"})
+//	defer c.Stop(ctx, api.StopRequest{BoxRef: api.BoxRef{ID: box.ID}})
+//	result, err := c.Exec(ctx, api.ExecRequest{BoxRef: api.BoxRef{ID: box.ID}, Command: api.Command{Cmd: "uname -a"}})
+//
+// Every error from the server is an *api.Error, whose Type says what kind it is.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+// Client calls one server. It is safe for concurrent use once its fields are set.
+type Client struct {
+	// Conversation, if set, tells this caller apart from others that use the same key.
+	Conversation string
+	// HTTP makes the requests. It should have no timeout, since calls wait and stream.
+	HTTP *http.Client
+	// OnWarning hears the warnings of replies that have no field for them.
+	OnWarning func(warning string)
+
+	url, key string
+}
+
+// New gives a client of the server at a URL such as http://127.0.0.1:7070.
+func New(serverURL, apiKey string) *Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost, transport.DisableCompression = 128, true
+	return &Client{url: strings.TrimRight(serverURL, "/"), key: apiKey, HTTP: &http.Client{Transport: transport}}
+}
+
+// URL is the server's.
+func (c *Client) URL() string { return c.url }
+
+func (c *Client) header() http.Header {
+	header := http.Header{"Authorization": {"Bearer " + c.key}}
+	if c.Conversation != "" {
+		header.Set(api.ConversationHeader, c.Conversation)
+	}
+	return header
+}
+
+// send gives a successful response, whose body the caller closes.
+func (c *Client) send(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "%q is not a server's URL; write it as http://127.0.0.1:7070", c.url)
+	}
+	request.Header = c.header()
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		return nil, c.unreachable(ctx, err)
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, c.refusal(response)
+	}
+	for _, encoded := range response.Header.Values(api.WarningHeader) {
+		if warning, err := url.PathUnescape(encoded); err == nil && c.OnWarning != nil {
+			c.OnWarning(warning)
+		}
+	}
+	return response, nil
+}
+
+func (c *Client) unreachable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if own, ok := errors.AsType[*api.Error](err); ok { // from the request's body
+		return own
+	}
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		err = inner.Err
+	}
+	return api.Errorf(api.Unavailable, "the Sandlot server at %s did not answer (%w); start it with `sandlot serve`, or check SANDLOT_URL", c.url, err)
+}
+
+func (c *Client) refusal(response *http.Response) error {
+	defer response.Body.Close()
+	var body api.ErrorBody
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body) != nil || body.Error == nil {
+		return api.Errorf(api.Unavailable, "%s answered %s, and not as Sandlot does; check SANDLOT_URL, and any proxy in between", c.url, response.Status)
+	}
+	return body.Error
+}
+
+func decode[Result any](ctx context.Context, c *Client, response *http.Response, err error) (*Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, c.unreachable(ctx, err)
+	}
+	result := new(Result)
+	if err := json.Unmarshal(text, result); err != nil {
+		return nil, api.Errorf(api.Unavailable, "%s did not answer as Sandlot does (%w); check SANDLOT_URL", c.url, err)
+	}
+	return result, nil
+}
+
+// call sends a request's fields in the body or, for GET and DELETE, in the query.
+func call[Result any](ctx context.Context, c *Client, method, path string, request any) (*Result, error) {
+	var body io.Reader
+	if method == http.MethodGet || method == http.MethodDelete {
+		path += query(request)
+	} else if request != nil {
+		text, err := json.Marshal(request)
+		if err != nil {
+			return nil, api.Errorf(api.Invalid, "the request is not JSON: %w", err)
+		}
+		body = bytes.NewReader(text)
+	}
+	response, err := c.send(ctx, method, path, body)
+	return decode[Result](ctx, c, response, err)
+}
+
+func query(request any) string {
+	text, _ := json.Marshal(request)
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(text, &fields)
+	values := url.Values{}
+	for name, raw := range fields {
+		value := string(raw)
+		_ = json.Unmarshal(raw, &value) // a string loses its quotes, and all else stays JSON
+		values.Set(name, value)
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return "?" + values.Encode()
+}
+
+func (c *Client) content(ctx context.Context, method, path string, body io.Reader) (*api.Content, error) {
+	response, err := c.send(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	_, disposition, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition"))
+	return &api.Content{Body: response.Body, Name: disposition["filename"], Size: response.ContentLength}, nil
+}
+
+// segment makes any text one part of a path, "" and ".." too.
+func segment(text string) string {
+	if text == "" {
+		return "%20"
+	}
+	return strings.ReplaceAll(url.PathEscape(text), ".", "%2E")
+}
+
+func boxPath(id, rest string) string { return "/v1/boxes/" + segment(id) + rest }

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/front/preview"
+	"github.com/sandlot/sandlot/internal/local/cli"
+	"github.com/sandlot/sandlot/internal/node/image"
+	"github.com/sandlot/sandlot/internal/node/runtime/container"
+	"github.com/sandlot/sandlot/internal/server"
+)
+
+func hostCommands() []*cobra.Command {
+	return []*cobra.Command{serve(), doctor(), imageCommand(), purge()}
+}
+
+func dataFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "data", client.DefaultDataDir, "the data `FOLDER`")
+}
+
+func imagesFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "images", image.DefaultDir, "the `FOLDER` of built images, which servers share")
+}
+
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+func serve() *cobra.Command {
+	config := server.Config{Version: version}
+	var level slog.Level
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the server", Args: cli.Needs(0, 0),
+		Long: "Run the server. Its first start builds the default image, makes an account, and writes the URL and an API key\n" +
+			"to client.json in the data folder. Boxes keep running when it exits, and the next start adopts them.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options := &slog.HandlerOptions{Level: level}
+			config.Log = slog.New(slog.NewTextHandler(os.Stderr, options))
+			if wantsJSON(cmd) {
+				config.Log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+			}
+			return server.Run(cmd.Context(), config)
+		},
+	}
+	dataFlag(cmd, &config.Data)
+	imagesFlag(cmd, &config.Images)
+	flags := cmd.Flags()
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7070", "the `HOST:PORT` to listen on")
+	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` by which callers reach the server, when that is not where it listens")
+	flags.StringVar(&config.BoxDomain, "box-domain", preview.DefaultDomain, "the `DOMAIN` under which boxes have their URLs")
+	flags.StringVar(&config.Runtime, "runtime", container.Name, "how boxes are isolated")
+	flags.IntVar(&config.Warm, "warm", 2, "how many boxes to keep started for the next callers; 0 for none")
+	flags.StringArrayVar(&config.Allow, "allow", nil, "let boxes reach a private `DESTINATION`: a name, *.domain, address or CIDR, with an optional :port")
+	flags.StringVar(&config.Pool, "pool", "", "keep disks in this btrfs `FOLDER`, not in a loop file; only on the first start")
+	flags.IntVar(&config.PoolMaxMB, "pool-max-mb", 0, "the loop file's largest size (default: all but 1 GB of the free disk)")
+	flags.IntVar(&config.ReserveMB, "reserve-mb", 0, "memory that boxes leave to the host (default: a tenth, from 384 to 4096)")
+	flags.Float64Var(&config.Unit.CPUs, "unit-cpus", 2, "the CPU cap of a box of size 1")
+	flags.IntVar(&config.Unit.MemoryMB, "unit-memory-mb", 8<<10, "the memory cap of a box of size 1")
+	flags.IntVar(&config.Unit.DiskMB, "unit-disk-mb", 40<<10, "the disk cap of a box of size 1")
+	flags.IntVar(&config.Unit.Pids, "unit-pids", 4096, "a box's cap on processes and threads")
+	flags.BoolVar(&config.NoAutoSnapshots, "no-auto-snapshots", false, "do not save /work after each step")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "`LEVEL`: debug, info, warn or error")
+	return cmd
+}
+
+func doctor() *cobra.Command {
+	var data, images string
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check that this host can run boxes", Args: cli.Needs(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings := server.Doctor(data, images)
+			if wantsJSON(cmd) {
+				_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"checks": findings})
+			}
+			var verdict error
+			for _, f := range findings {
+				if !wantsJSON(cmd) {
+					fmt.Printf("%-5s %-12s %s\n", f.Level, f.Check, f.Detail)
+				}
+				if f.Level == server.Fail {
+					verdict = cli.ExitCode(1)
+				}
+			}
+			return verdict
+		},
+	}
+	dataFlag(cmd, &data)
+	imagesFlag(cmd, &images)
+	return cmd
+}
+
+func imageCommand() *cobra.Command {
+	var images string
+	prepare := &cobra.Command{
+		Use: "prepare", Short: "Build the default image now, if it is missing", Args: cli.Needs(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if os.Geteuid() != 0 {
+				return errors.New("building an image needs root; run it with sudo")
+			}
+			built, err := image.Cache{Dir: images}.Ensure(cmd.Context(), func(line string) { fmt.Fprintln(os.Stderr, line) })
+			if err == nil {
+				fmt.Println("The default image is", built.ID)
+			}
+			return err
+		},
+	}
+	imagesFlag(prepare, &images)
+	cmd := &cobra.Command{Use: "image", Short: "Work with the images that boxes start from"}
+	cmd.AddCommand(prepare)
+	return cmd
+}
+
+func purge() *cobra.Command {
+	var data string
+	cmd := &cobra.Command{
+		Use: "purge --data FOLDER", Short: "Delete every box, snapshot, workspace and key of a data folder", Args: cli.Needs(0, 0),
+		Long: "Delete every box, mount, cgroup, snapshot, workspace and key of a data folder. Stop its server first.",
+		RunE: func(*cobra.Command, []string) error {
+			if data == "" {
+				return fmt.Errorf("purge cannot be undone, so it needs its folder named: --data %s", client.DefaultDataDir)
+			}
+			return server.Purge(data)
+		},
+	}
+	cmd.Flags().StringVar(&data, "data", "", "the data `FOLDER`")
+	return cmd
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package main
+
+import "github.com/spf13/cobra"
+
+// Boxes need Linux, so elsewhere the program is only a client.
+func hostCommands() []*cobra.Command { return nil }

@@ -1,0 +1,21 @@
+// Command sandlot is the server, the CLI and the stdio MCP adapter.
+package main
+
+import (
+	"os"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/catalog"
+	"github.com/sandlot/sandlot/internal/local/cli"
+)
+
+// version is set by the Makefile.
+var version = "development"
+
+func main() {
+	os.Exit(cli.Main(cli.Program{
+		Version:      version,
+		Tools:        func() api.Tools { return catalog.New(catalog.Services{}, nil).Tools() },
+		HostCommands: hostCommands(),
+	}))
+}

@@ -1,0 +1,106 @@
+// Package blob keeps files that are too large for the database. Start from OpenFolder.
+package blob
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+// Store holds blobs under keys of the form "kind/name".
+type Store interface {
+	// Put stores all of content or nothing.
+	Put(ctx context.Context, key string, content io.Reader) (size int64, err error)
+	// Open gives api.NotFound for a missing blob.
+	Open(ctx context.Context, key string) (content io.ReadCloser, size int64, err error)
+	// Delete is safe to repeat.
+	Delete(ctx context.Context, key string) error
+	List(ctx context.Context, kind string) ([]Info, error)
+}
+
+// Info is a stored blob.
+type Info struct {
+	Key  string
+	Size int64
+}
+
+const incoming = ".incoming"
+
+// Folder is a Store on disk.
+type Folder struct{ root *os.Root }
+
+// OpenFolder makes the folder if it is missing.
+func OpenFolder(dir string) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Folder{root}, errors.Join(root.RemoveAll(incoming), root.Mkdir(incoming, 0o700))
+}
+
+// Close releases the folder.
+func (f *Folder) Close() error { return f.root.Close() }
+
+// Put implements Store.
+func (f *Folder) Put(_ context.Context, key string, content io.Reader) (int64, error) {
+	partial := path.Join(incoming, rand.Text())
+	file, err := f.root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, explain(err)
+	}
+	size, err := io.Copy(file, content)
+	if err = errors.Join(err, file.Close(), f.root.MkdirAll(path.Dir(key), 0o700)); err == nil {
+		err = f.root.Rename(partial, key)
+	}
+	if err != nil {
+		_ = f.root.Remove(partial)
+	}
+	return size, explain(err)
+}
+
+// Open implements Store.
+func (f *Folder) Open(_ context.Context, key string) (io.ReadCloser, int64, error) {
+	info, err := f.root.Stat(key)
+	if err != nil {
+		return nil, 0, explain(err)
+	}
+	file, err := f.root.Open(key)
+	return file, info.Size(), explain(err)
+}
+
+// Delete implements Store.
+func (f *Folder) Delete(_ context.Context, key string) error { return f.root.RemoveAll(key) }
+
+// List implements Store.
+func (f *Folder) List(_ context.Context, kind string) (blobs []Info, err error) {
+	entries, err := fs.ReadDir(f.root.FS(), kind)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			blobs = append(blobs, Info{Key: path.Join(kind, entry.Name()), Size: info.Size()})
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return blobs, err
+}
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return api.Errorf(api.NotFound, "the server no longer has that file; ask for it again")
+	case errors.Is(err, syscall.ENOSPC):
+		return api.Errorf(api.NoSpace, "the host's disk is full; free space on it")
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const (
+	workingFor     = 2 * time.Minute  // after its last call on a box
+	heartbeatLapse = 3 * time.Minute  // adapters beat once a minute
+	silentLapse    = 30 * time.Minute // for a conversation that sends no heartbeats
+)
+
+// Conversation is the one that the call names, or else its key.
+func (c Caller) Conversation() string { return cmp.Or(c.Named, c.KeyID) }
+
+// OfferedConversation is what start and status tell the caller to name from then on.
+func (c Caller) OfferedConversation() string {
+	if c.Named != "" {
+		return c.Named
+	}
+	return c.KeyID + "." + RandomID(8)
+}
+
+// Is reports whether the conversation is the caller's. A caller may leave out the name that it was
+// offered, so a key and the names offered to it are not told apart.
+func (c Caller) Is(conversation string) bool {
+	mine, offered := c.Conversation(), c.KeyID+"."
+	return mine == conversation || mine == c.KeyID && strings.HasPrefix(conversation, offered) ||
+		conversation == c.KeyID && strings.HasPrefix(mine, offered)
+}
+
+// Heartbeat records that a conversation's adapter is still running.
+func (s Service) Heartbeat(ctx context.Context, ref api.ConversationRef) (*api.Done, error) {
+	return &api.Done{OK: true}, s.Store.SeeConversation(ctx, From(ctx).AccountID, ref.Name, store.Now())
+}
+
+// Leave records that a conversation has ended.
+func (s Service) Leave(ctx context.Context, ref api.ConversationRef) (*api.Done, error) {
+	return &api.Done{OK: true}, s.Store.SeeConversation(ctx, From(ctx).AccountID, ref.Name, store.Time{})
+}
+
+// AgentState says whether a conversation that last acted on a box at actedAt is still there.
+func (s Service) AgentState(ctx context.Context, conversation string, actedAt time.Time) (api.AgentState, error) {
+	seen, err := s.Store.ConversationSeen(ctx, From(ctx).AccountID, conversation)
+	beats := !errors.Is(err, store.ErrNotFound)
+	switch quiet := time.Since(actedAt); {
+	case beats && err != nil:
+		return "", err
+	case beats && seen.IsZero():
+		return api.Left, nil
+	case quiet < workingFor:
+		return api.Working, nil
+	case beats && time.Since(seen.Time) < heartbeatLapse, !beats && quiet < silentLapse:
+		return api.Idle, nil
+	}
+	return api.Left, nil
+}

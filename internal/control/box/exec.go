@@ -1,0 +1,181 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/control/download"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+// replyGrace is how much longer than it was asked to wait a guest may take to reply.
+const replyGrace = 5 * time.Second
+
+// command gives the guest's form of a command, with the box's variables under the caller's.
+func (s *Service) command(b store.Box, c api.Command) *guestproto.Command {
+	env := map[string]string{"SANDLOT_BOX_ID": b.ID, "SANDLOT_WEB_URL": s.url(b, "")}
+	for _, service := range b.Config.Services {
+		env[serviceVariable(service.Name)] = s.serviceURL(b, service)
+	}
+	maps.Copy(env, b.Config.Env)
+	maps.Copy(env, c.Env)
+	c.Env = env
+	// Logs are on the box's disk, and must leave a small one room.
+	return &guestproto.Command{Command: c, LogBytes: min(api.MaxLogBytes, int64(b.Config.Caps.DiskMB)<<20/32)}
+}
+
+// Exec runs a command and waits for it.
+func (s *Service) Exec(ctx context.Context, r api.ExecRequest) (*api.ExecResult, error) {
+	if err := checkEnv(r.Env); err != nil {
+		return nil, err
+	}
+	v, err := s.enter(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	st, err := v.beginStep(kindExec, r.Summary(summaryBytes), r.Note)
+	if err != nil {
+		return nil, err
+	}
+	request := runRequest(s.command(v.box, r.Command), r)
+	request.ID = st.Proc
+	proc, err := ask(v, guestproto.Run, request, request.Wait+replyGrace)
+	switch {
+	case errors.Is(err, errFrozen), errors.Is(err, errSlow): // the command is there, as far as anyone can tell
+		account.Warn(ctx, "No output yet: "+err.Error()+".")
+		proc = guestproto.Proc{Proc: api.Proc{StillRunning: true}, Duration: time.Since(st.StartedAt.Time)}
+	case ctx.Err() != nil && err != nil: // the caller has left, and the command goes on
+		return nil, err
+	case err != nil:
+		return nil, st.end("", err)
+	}
+	proc.BgID = st.Proc
+	s.settle(ctx, v.box.ID, proc)
+	st.saveWork()
+	result := s.execResult(v.box, proc, request.Start.Keep)
+	result.Step = st.Number
+	if r.ReadyPort != 0 {
+		result.Ready, result.URL = &proc.Ready, s.url(v.box, strconv.Itoa(r.ReadyPort))
+	}
+	if request.Start.Background {
+		result.BgID = st.Proc
+	}
+	return result, nil
+}
+
+func runRequest(command *guestproto.Command, r api.ExecRequest) guestproto.RunRequest {
+	command.Stdin, command.Background = []byte(r.Stdin), r.Background || r.ReadyPort != 0
+	command.Keep, command.Timeout = cmp.Or(r.MaxOutputBytes, api.DefaultOutputBytes), duration(r.TimeoutSec, time.Second)
+	request := guestproto.RunRequest{Start: command, ReadyPort: r.ReadyPort, Wait: duration(r.WaitSec, time.Second)}
+	if !command.Background {
+		command.Timeout = cmp.Or(command.Timeout, api.DefaultTimeout)
+	}
+	if !command.Background || r.ReadyPort != 0 {
+		request.Wait = cmp.Or(request.Wait, api.DefaultWait)
+	}
+	return request
+}
+
+func (s *Service) execResult(b store.Box, proc guestproto.Proc, budget int) *api.ExecResult {
+	shown := describeProc(proc)
+	result := &api.ExecResult{Exit: shown.Exit, DurationMs: proc.Duration.Milliseconds(), StillRunning: proc.StillRunning, LogPath: shown.LogPath}
+	result.Stdout, result.Stderr, result.Truncated = shareBudget(proc.Stdout, proc.Stderr, budget, proc.StillRunning)
+	if proc.StillRunning || proc.Leftovers {
+		result.BgID = proc.BgID
+	}
+	if result.Truncated && result.LogPath != "" {
+		result.OutputURL, _ = s.Downloads.URL(download.Link{Name: path.Base(result.LogPath), AccountID: b.AccountID, BoxID: b.ID, Path: result.LogPath})
+	}
+	return result
+}
+
+// describeProc bounds what the guest said of a command.
+func describeProc(proc guestproto.Proc) api.Proc {
+	shown := proc.Proc
+	shown.BgID, shown.Signal = api.Shorten(shown.BgID, 64), api.Shorten(shown.Signal, 16)
+	shown.Cmd, shown.Note = api.Shorten(shown.Cmd, summaryBytes), api.Shorten(shown.Note, summaryBytes)
+	if shown.LogPath != "" {
+		shown.LogPath = path.Join(guestproto.LogDir, path.Base(shown.BgID)+".log")
+	}
+	return shown
+}
+
+// listProcs gives the commands that are alive and, with recent, the latest that were.
+func listProcs(activity guestproto.Activity, recent bool) []api.Proc {
+	const maxEnded = 10
+	procs, over := []api.Proc{}, 0
+	for _, proc := range slices.Backward(activity.Procs) {
+		if alive := proc.StillRunning || proc.Leftovers; !alive {
+			if !recent || !proc.Listed && !proc.Background || over == maxEnded {
+				continue
+			}
+			over++
+		}
+		if procs = append(procs, describeProc(proc)); len(procs) == maxListed+maxEnded {
+			break
+		}
+	}
+	slices.Reverse(procs)
+	return procs
+}
+
+// Procs lists a box's background commands.
+func (s *Service) Procs(ctx context.Context, ref api.BoxRef) (*api.ProcsResult, error) {
+	activity, err := look(ctx, s, ref.ID, guestproto.Survey, guestproto.None{})
+	if err != nil {
+		return nil, err
+	}
+	return &api.ProcsResult{Procs: listProcs(*activity, true)}, nil
+}
+
+func procResult(proc guestproto.Proc) api.ProcResult {
+	const tailBytes = api.DefaultOutputBytes * 4 / 5
+	tail := proc.Tail[max(len(proc.Tail)-tailBytes, 0):]
+	return api.ProcResult{Proc: describeProc(proc), LogTail: text(tail, true, proc.StillRunning), DurationMs: proc.Duration.Milliseconds()}
+}
+
+// Wait waits for a command to end.
+func (s *Service) Wait(ctx context.Context, r api.WaitRequest) (*api.ProcResult, error) {
+	v, err := s.enter(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	wait := api.DefaultWait
+	if r.TimeoutSec != nil {
+		wait = duration(*r.TimeoutSec, time.Second)
+	}
+	proc, err := ask(v, guestproto.Run, guestproto.RunRequest{ID: r.BgID, Wait: wait}, wait+replyGrace)
+	if err != nil {
+		return nil, err
+	}
+	proc.BgID = r.BgID
+	// Its end is a step, so that there is a snapshot of what it made.
+	if s.settle(ctx, r.ID, proc) && !account.From(ctx).ReadOnly {
+		if st, err := v.beginStep("wait", r.BgID+": "+proc.Cmd, ""); err == nil {
+			_ = st.end(describeExit(proc.Exit), nil)
+		}
+	}
+	return new(procResult(proc)), nil
+}
+
+// Kill ends a command and all that it started.
+func (s *Service) Kill(ctx context.Context, r api.ProcRef) (*api.ProcResult, error) {
+	return change(ctx, s, r.ID, "kill", r.BgID, func(st *step) (api.ProcResult, string, error) {
+		proc, err := ask(st.visit, guestproto.Kill, guestproto.RunRequest{ID: r.BgID}, patience)
+		if proc.BgID = r.BgID; err == nil {
+			s.settle(ctx, r.ID, proc)
+		}
+		return procResult(proc), "", err
+	})
+}

@@ -1,0 +1,191 @@
+package box
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/frame"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+const (
+	encodingText   = "utf8"
+	encodingBase64 = "base64"
+)
+
+// ReadFile gives a part of a file.
+func (s *Service) ReadFile(ctx context.Context, r api.ReadRequest) (*api.ReadResult, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSlow)
+	defer cancel()
+	v, err := s.enter(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	limit := cmp.Or(r.Limit, api.DefaultOutputBytes)
+	stream, info, err := open(v, guestproto.Read, guestproto.ReadRequest{Path: inBox(r.Path), Offset: r.Offset, Limit: int64(limit) + 1}, patience)
+	if err != nil {
+		return nil, err
+	}
+	body := v.body(frame.AsBytes(stream), stream)
+	defer body.Close()
+	if info.Dir {
+		return nil, api.Errorf(api.Invalid, "%s is a folder; use list", inBox(r.Path))
+	}
+	data, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	if err != nil {
+		return nil, v.explain(err)
+	}
+	result := &api.ReadResult{Size: info.Size, Encoding: encodingText, Truncated: len(data) > limit}
+	data = data[:min(len(data), limit)]
+	whole := data
+	if result.Truncated {
+		whole = wholeRunes(data)
+	}
+	if isText := utf8.Valid(whole) && bytes.IndexByte(whole, 0) < 0 && (len(whole) > 0 || len(data) == 0); isText && r.Encoding != encodingBase64 {
+		data, result.Content = whole, string(whole)
+	} else {
+		result.Encoding, result.Content = encodingBase64, base64.StdEncoding.EncodeToString(data)
+	}
+	if result.Truncated {
+		result.NextOffset = r.Offset + int64(len(data))
+	}
+	return result, nil
+}
+
+// WriteFile replaces a file with content from the request.
+func (s *Service) WriteFile(ctx context.Context, r api.WriteRequest) (*api.FileChanged, error) {
+	content := []byte(*r.Content)
+	if r.Encoding == encodingBase64 {
+		var err error
+		bare := strings.TrimRight(strings.Join(strings.Fields(*r.Content), ""), "=")
+		if content, err = base64.RawStdEncoding.DecodeString(bare); err != nil {
+			return nil, api.Errorf(api.Invalid, "content is not base64 (%w); leave encoding out to write it as text", err)
+		}
+	}
+	return s.Upload(ctx, api.UploadRequest{PathRef: r.PathRef, Mode: r.Mode}, bytes.NewReader(content))
+}
+
+// Upload replaces a file with all of body, or leaves it as it was.
+func (s *Service) Upload(ctx context.Context, r api.UploadRequest, body io.Reader) (*api.FileChanged, error) {
+	request := guestproto.WriteRequest{Path: inBox(r.Path)}
+	if r.Mode != "" {
+		mode, err := strconv.ParseUint(r.Mode, 8, 12)
+		if err != nil {
+			return nil, api.Errorf(api.Invalid, "mode %q is not permissions in octal; write it as 644 or 755", r.Mode)
+		}
+		request.Mode = new(uint32(mode))
+	}
+	return change(ctx, s, r.ID, "write", request.Path, func(st *step) (api.FileChanged, string, error) {
+		stream, err := st.dial()
+		if err != nil {
+			return api.FileChanged{}, "", err
+		}
+		changed, err := guestproto.CallWrite(st.ctx, stream, request, body)
+		return api.FileChanged{Path: request.Path, Bytes: changed.Bytes}, fmt.Sprintf("%d bytes", changed.Bytes), err
+	})
+}
+
+// changeFile runs a guest call that changes the path.
+func changeFile[Args any](ctx context.Context, s *Service, ref api.PathRef, summary string, method guestproto.Method[Args, api.FileChanged], args Args) (*api.FileChanged, error) {
+	return change(ctx, s, ref.ID, string(method), summary, func(st *step) (api.FileChanged, string, error) {
+		changed, err := ask(st.visit, method, args, patience)
+		return api.FileChanged{Path: ref.Path, Bytes: changed.Bytes, Replacements: changed.Replacements}, "", err
+	})
+}
+
+// EditFile replaces text in a file.
+func (s *Service) EditFile(ctx context.Context, r api.EditRequest) (*api.FileChanged, error) {
+	r.Path = inBox(r.Path)
+	return changeFile(ctx, s, r.PathRef, r.Path, guestproto.Edit, r)
+}
+
+// MoveFile renames a file or a folder.
+func (s *Service) MoveFile(ctx context.Context, r api.MoveRequest) (*api.FileChanged, error) {
+	r.Path, r.To = inBox(r.Path), inBox(r.To)
+	return changeFile(ctx, s, api.PathRef{BoxRef: r.BoxRef, Path: r.To}, r.Path+" to "+r.To, guestproto.Move, r)
+}
+
+// DeleteFile removes a file or a folder.
+func (s *Service) DeleteFile(ctx context.Context, r api.PathRef) (*api.FileChanged, error) {
+	r.Path = inBox(r.Path)
+	return changeFile(ctx, s, r, r.Path, guestproto.Delete, r)
+}
+
+// ListFiles gives one page of a folder.
+func (s *Service) ListFiles(ctx context.Context, r api.ListFilesRequest) (*api.Listing, error) {
+	r.Path = inBox(r.Path)
+	listing, err := look(ctx, s, r.ID, guestproto.List, r)
+	if err == nil {
+		listing.Notes = api.Notes{} // a warning is the server's word, never the box's
+	}
+	return listing, err
+}
+
+// SearchFiles gives one page of matching lines.
+func (s *Service) SearchFiles(ctx context.Context, r api.SearchRequest) (*api.Matches, error) {
+	r.Path = inBox(r.Path)
+	matches, err := look(ctx, s, r.ID, guestproto.Search, r)
+	if err == nil {
+		matches.Notes = api.Notes{}
+	}
+	return matches, err
+}
+
+// ReadTree gives the operation for a tree call that changes no file of the box.
+func (s *Service) ReadTree(op tree.Op) func(context.Context, api.PathRef, io.Reader) (*api.Content, error) {
+	return func(ctx context.Context, r api.PathRef, body io.Reader) (*api.Content, error) {
+		v, err := s.enter(ctx, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := v.callTree(op, r.Path, body)
+		if err != nil {
+			v.leave()
+			return nil, err
+		}
+		if op == tree.OpPulled {
+			if st, err := v.beginStep("pull", inBox(r.Path), ""); err == nil {
+				_ = st.end("", nil)
+			}
+		}
+		return &api.Content{Body: v.body(reply, reply), Size: -1}, nil
+	}
+}
+
+// WriteTree gives the operation for a tree call that does change files.
+func (s *Service) WriteTree(op tree.Op) func(context.Context, api.PathRef, io.Reader) (*api.TreeApplied, error) {
+	return func(ctx context.Context, r api.PathRef, body io.Reader) (*api.TreeApplied, error) {
+		summary := inBox(r.Path)
+		if op == tree.OpGitApply {
+			summary = "the repository in " + summary
+		}
+		return change(ctx, s, r.ID, "sync", summary, func(st *step) (applied api.TreeApplied, outcome string, err error) {
+			reply, err := st.callTree(op, r.Path, body)
+			if err != nil {
+				return applied, "", err
+			}
+			defer reply.Close()
+			answer, err := io.ReadAll(io.LimitReader(reply, 1<<20))
+			if err == nil {
+				err = json.Unmarshal(answer, &applied)
+			}
+			return applied, fmt.Sprintf("%d written, %d deleted", applied.WrittenFiles, applied.DeletedFiles), err
+		})
+	}
+}
+
+// Untar merges a tar.gz into a folder.
+func (s *Service) Untar(ctx context.Context, r api.UntarRequest, body io.Reader) (*api.TreeApplied, error) {
+	return s.WriteTree(tree.OpUntar)(ctx, api.PathRef{BoxRef: r.BoxRef, Path: r.Dest}, body)
+}

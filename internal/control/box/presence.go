@@ -1,0 +1,118 @@
+package box
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+// presence is what this process knows of a box beside its row.
+type presence struct {
+	// lock is held through each change of state, and while a visit begins.
+	lock   sync.Mutex
+	sample *sample // under lock
+	users  int     // holders of this presence, under Service.mu
+
+	stepping sync.Mutex // numbers the steps
+	recent   atomic.Pointer[sighting]
+
+	mu      sync.Mutex
+	visits  map[*visit]struct{}
+	usedAt  time.Time // may be later than the row's
+	savedAt time.Time // when the row last heard of a use
+}
+
+// sighting spares each preview request a query.
+type sighting struct {
+	box store.Box
+	at  time.Time
+}
+
+const sightingLife = time.Second
+
+func (p *presence) see(b store.Box) { p.recent.Store(&sighting{b, time.Now()}) }
+
+func (p *presence) seen() (store.Box, bool) {
+	if recent := p.recent.Load(); recent != nil && time.Since(recent.at) < sightingLife {
+		return recent.box, true
+	}
+	return store.Box{}, false
+}
+
+// borrow gives the box's presence, and a function to give it back. That of a box which is not
+// known to be live is then forgotten.
+func (s *Service) borrow(id string) (*presence, func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.present[id]
+	if p == nil {
+		p = &presence{visits: map[*visit]struct{}{}}
+		s.present[id] = p
+	}
+	p.users++
+	return p, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		p.users--
+		if recent := p.recent.Load(); p.users == 0 && (recent == nil || !recent.box.State.Live()) {
+			delete(s.present, id)
+		}
+	}
+}
+
+// locked is a box whose state nothing else in this process can change.
+type locked struct {
+	*Service
+	store.Box
+	presence *presence
+	unlock   func()
+}
+
+// lockBox takes the box's lock, then reads its row with load.
+func (s *Service) lockBox(ctx context.Context, id string, load func(context.Context, string) (store.Box, error)) (*locked, error) {
+	p, giveBack := s.borrow(id)
+	p.lock.Lock()
+	l := &locked{Service: s, presence: p, unlock: func() { p.lock.Unlock(); giveBack() }}
+	var err error
+	if l.Box, err = load(ctx, id); err != nil {
+		l.unlock()
+		return nil, err
+	}
+	if seen, ok := p.seen(); !ok || seen.Generation != l.Generation {
+		p.see(l.Box)
+	}
+	return l, nil
+}
+
+func (p *presence) visitors() (calls, streams int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for v := range p.visits {
+		if v.stream {
+			streams++
+		} else {
+			calls++
+		}
+	}
+	return calls, streams
+}
+
+// interrupt ends the calls that are under way, and with all the streams too.
+func (p *presence) interrupt(cause error, all bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for v := range p.visits {
+		if all || !v.stream {
+			v.cancel(cause)
+		}
+	}
+}
+
+func (p *presence) use() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.usedAt = time.Now()
+}

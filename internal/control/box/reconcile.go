@@ -1,0 +1,179 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const (
+	reconcileEvery = 200 * time.Millisecond
+	aliveEvery     = 5 * time.Second
+	sweepEvery     = time.Minute
+	maxAttending   = 16
+
+	// A background job keeps its box awake while it is busy, for at most busyHold after the last use.
+	busyHold      = time.Hour
+	busyCPUShare  = 0.03
+	busyBytesRate = 10 << 10 // each second
+)
+
+// Run acts on deadlines until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var attending sync.WaitGroup
+	defer attending.Wait()
+	var busy sync.Map
+	slots := make(chan struct{}, maxAttending)
+	queue := func(id string, do func(*locked) error) {
+		if _, already := busy.LoadOrStore(id, true); already {
+			return
+		}
+		attending.Go(func() {
+			defer busy.Delete(id)
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			if ctx.Err() == nil {
+				s.attend(context.WithoutCancel(ctx), id, do)
+			}
+		})
+	}
+	due, alive, sweep := time.NewTicker(reconcileEvery), time.NewTicker(aliveEvery), time.NewTicker(sweepEvery)
+	for {
+		select {
+		case <-ctx.Done():
+			s.logFailure("cannot record the time", "", s.Store.NoteAlive(ctx))
+			return
+		case <-alive.C:
+			s.logFailure("cannot record the time", "", s.Store.NoteAlive(ctx))
+		case <-sweep.C:
+			_, err := s.Downloads.Sweep(ctx)
+			s.logFailure("cannot delete expired downloads", "", err)
+		case event := <-s.Node.Events():
+			queue(event.BoxID, func(l *locked) error { return l.noteIfDown(ctx) })
+		case <-due.C:
+			ids, err := s.Store.DueBoxes(ctx, store.Now(), 1000)
+			s.logFailure("cannot read deadlines", "", err)
+			for _, id := range ids {
+				queue(id, func(l *locked) error { return l.meetDeadlines(context.WithoutCancel(ctx)) })
+			}
+		}
+	}
+}
+
+func (s *Service) attend(ctx context.Context, id string, do func(*locked) error) {
+	l, err := s.lockBox(ctx, id, s.Store.Box)
+	if err != nil {
+		return // a warm box, or one whose start failed
+	}
+	defer l.unlock()
+	if err := do(l); err != nil {
+		s.logFailure("cannot act on a box's deadline", id, err)
+		if !l.DueAt.IsZero() {
+			s.logFailure("cannot postpone a deadline", id, l.postpone(ctx, time.Now().Add(retryAfter)))
+		}
+	}
+}
+
+func (l *locked) postpone(ctx context.Context, until time.Time) error {
+	next := l.BoxState
+	if end := stopsAt(l.Box); end.After(time.Now()) && end.Before(until) {
+		until = end
+	}
+	next.DueAt = store.At(until)
+	return l.swap(ctx, next)
+}
+
+func (l *locked) noteIfDown(ctx context.Context) error {
+	if state, err := l.Node.Inspect(ctx, l.ID); err != nil || !state.Down || !l.State.Live() {
+		return nil
+	}
+	l.logFailure("cannot end lost steps", l.ID, l.Store.AbandonSteps(ctx, l.ID, "its processes were lost", false))
+	return l.freeze(ctx, reasonDown)
+}
+
+func (l *locked) meetDeadlines(ctx context.Context) error {
+	now, c := time.Now(), l.Box.Config
+	if !l.State.Live() {
+		return l.end(ctx, l.State, l.Reason)
+	}
+	if c.TTL > 0 && !now.Before(l.CreatedAt.Add(c.TTL)) {
+		return l.stop(ctx, "", fmt.Sprintf("its ttlSec of %.0f ran out", c.TTL.Seconds()))
+	}
+	l.presence.mu.Lock()
+	inUse, usedAt := len(l.presence.visits) > 0, l.presence.usedAt
+	l.presence.mu.Unlock()
+	if usedAt.After(l.IdleSince.Time) {
+		l.IdleSince = store.At(usedAt)
+	}
+	if now.Before(nextDue(l.Box)) {
+		return l.postpone(ctx, nextDue(l.Box))
+	}
+	var activity guestproto.Activity
+	if l.State == api.Ready && !inUse {
+		activity, _ = l.survey(ctx, l.ID) // a box that does not answer has nothing to keep it awake
+	}
+	if inUse || runsInForeground(activity, l.ActedAt.Time) {
+		l.IdleSince = store.Now()
+		if err := l.Store.TouchBox(ctx, l.ID, ""); err != nil {
+			return err
+		}
+		return l.postpone(ctx, nextDue(l.Box))
+	}
+	if !now.Before(stopsAt(l.Box)) {
+		return l.stop(ctx, "", "it was not used for "+c.Keep.String())
+	}
+	if recheck := l.busyInBackground(ctx, activity); recheck > 0 {
+		return l.postpone(ctx, now.Add(recheck))
+	}
+	if steps, err := l.Store.LastSteps(ctx, l.ID, api.StepsInStatus); err == nil && len(activity.Procs) > 0 {
+		l.settleAll(ctx, l.ID, steps, activity) // status cannot ask a frozen box
+	}
+	return l.freeze(ctx, "it was idle for "+c.Idle.String())
+}
+
+// runsInForeground finds a command whose caller stopped waiting for it. None may run for more
+// than an hour, whatever the guest says.
+func runsInForeground(activity guestproto.Activity, lastStep time.Time) bool {
+	for _, proc := range activity.Procs {
+		if proc.StillRunning && !proc.Background {
+			return time.Since(lastStep) < busyHold
+		}
+	}
+	return false
+}
+
+// sample is what a box had used at one moment.
+type sample struct {
+	at    time.Time
+	usage api.Usage
+}
+
+// busyInBackground gives how long to wait before looking again, or 0 when the box may freeze.
+// Telling takes two samples, so a box with an idle server freezes one interval late.
+func (l *locked) busyInBackground(ctx context.Context, activity guestproto.Activity) time.Duration {
+	if len(listProcs(activity, false)) == 0 || time.Since(l.IdleSince.Time) > busyHold {
+		return 0
+	}
+	state, err := l.Node.Inspect(ctx, l.ID)
+	if err != nil {
+		return 0
+	}
+	before, now := l.presence.sample, &sample{time.Now(), state.Usage}
+	l.presence.sample = now
+	interval := min(l.Box.Config.Idle/2, 30*time.Second)
+	if before == nil || before.at.Before(l.IdleSince.Time) {
+		return interval
+	}
+	seconds := now.at.Sub(before.at).Seconds()
+	cpu := float64(now.usage.CPUMs-before.usage.CPUMs) / 1000
+	bytes := float64(now.usage.BytesIn + now.usage.BytesOut - before.usage.BytesIn - before.usage.BytesOut)
+	if cpu/seconds > busyCPUShare || bytes/seconds > busyBytesRate {
+		return interval
+	}
+	return 0
+}

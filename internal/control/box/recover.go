@@ -1,0 +1,99 @@
+package box
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+// Recover makes the node and the database agree after a restart, however the last server ended.
+// The database may also be older than the node's boxes, or empty, so a disk is deleted only when
+// its row says that the box has ended.
+func (s *Service) Recover(ctx context.Context) error {
+	if err := s.Store.ExcuseDowntime(ctx); err != nil {
+		return err
+	}
+	specs, err := s.Node.Specs(ctx)
+	if err != nil {
+		return err
+	}
+	held := map[string]bool{}
+	for _, spec := range specs {
+		held[spec.ID] = true
+		l, err := s.lockBox(ctx, spec.ID, s.Store.Box)
+		if errors.Is(err, store.ErrNotFound) {
+			s.quarantine(ctx, spec)
+			continue
+		} else if err != nil {
+			return err
+		}
+		s.logFailure("cannot recover a box", spec.ID, l.adopt(ctx, spec))
+		l.unlock()
+	}
+	rows, err := s.Store.UnfinishedBoxes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range rows {
+		if !held[b.ID] {
+			s.attend(ctx, b.ID, func(l *locked) error { return l.missing(ctx) })
+		}
+	}
+	unkept, err := s.Store.UnkeptSnapshots(ctx)
+	for _, row := range unkept {
+		s.logFailure("cannot delete an unfinished snapshot", row.BoxID, s.dropSnapshot(ctx, row.ID))
+	}
+	return err
+}
+
+func (s *Service) quarantine(ctx context.Context, spec nodeproto.BoxSpec) {
+	s.Log.Warn("the database does not know this box, so it is frozen and kept; restoring the database brings it back", "box", spec.ID)
+	spec.State = api.Frozen
+	_, err := s.Node.Apply(ctx, spec)
+	s.logFailure("cannot freeze an unknown box", spec.ID, err)
+}
+
+// adopt takes over a box that the node holds.
+func (l *locked) adopt(ctx context.Context, held nodeproto.BoxSpec) error {
+	next := l.BoxState
+	next.Generation, next.Placed = max(l.Generation, held.Generation), true
+	if err := l.swap(ctx, next); err != nil {
+		return err
+	}
+	if !l.State.Live() {
+		return l.end(ctx, l.State, l.Reason)
+	}
+	if err := l.Store.AbandonSteps(ctx, l.ID, "the server restarted during it", true); err != nil {
+		return err
+	}
+	state, err := l.Node.Inspect(ctx, l.ID)
+	switch {
+	case err != nil:
+		return err
+	case state.Down:
+		return l.noteIfDown(ctx)
+	case l.State == api.Frozen:
+		return l.freeze(ctx, l.Reason)
+	}
+	if err := l.set(ctx, api.Ready, "", true); err != nil {
+		return err
+	}
+	_, err = l.apply(ctx)
+	return err
+}
+
+// missing settles a box that the node does not hold.
+func (l *locked) missing(ctx context.Context) error {
+	switch {
+	case l.State == api.Starting:
+		return l.forget(ctx)
+	case l.Placed:
+		return l.end(ctx, api.Failed, "its files are no longer on the host")
+	case l.State == api.Ready: // a lazy box whose first start was cut off
+		return l.set(ctx, api.Frozen, reasonLazy, false)
+	}
+	return nil
+}

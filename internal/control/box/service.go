@@ -1,0 +1,77 @@
+// Package box holds the rules of boxes: their life, and the work done in them. Start from New.
+//
+// The database holds the truth and the node converges on it. A change of state is a
+// compare-and-swap in SQL followed by Node.Apply, under the box's lock; work in a box is a visit,
+// which wakes the box and keeps it awake.
+package box
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/control/download"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+// Agents knows whether a conversation is still there.
+type Agents interface {
+	AgentState(ctx context.Context, conversation string, actedAt time.Time) (api.AgentState, error)
+}
+
+// Workspaces finds and makes the caller's workspaces.
+type Workspaces interface {
+	Ensure(ctx context.Context, key string, quotaMB int) (row store.Workspace, made bool, err error)
+	Find(ctx context.Context, key string) (store.Workspace, error)
+	Delete(ctx context.Context, ref api.WorkspaceRef) (*api.Done, error)
+}
+
+// Config is what the service works with.
+type Config struct {
+	Store      *store.Store
+	Node       nodeproto.Node
+	Agents     Agents
+	Workspaces Workspaces
+	Downloads  *download.Service
+	Unit       api.Caps // of size 1
+	// A box's URL is Scheme://ID-KEY.Domain, where Domain may end in a port.
+	Scheme, Domain string
+	Log            *slog.Logger
+}
+
+// Service implements the operations on boxes. Each takes its caller from the context.
+type Service struct {
+	Config
+
+	mu      sync.Mutex
+	present map[string]*presence
+}
+
+// New makes a service. Call Recover before the first operation, then keep Run running.
+func New(config Config) *Service {
+	return &Service{Config: config, present: map[string]*presence{}}
+}
+
+// find gives the caller's box, in any state. Another account's looks like a missing one.
+func (s *Service) find(ctx context.Context, id string) (store.Box, error) {
+	b, err := s.Store.Box(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && b.AccountID != account.From(ctx).AccountID {
+		return store.Box{}, api.Errorf(api.NotFound, "there is no box %q; list the boxes to see their ids, or start one", id)
+	}
+	return b, err
+}
+
+func ended(b store.Box) error {
+	return api.Errorf(api.Gone, "box %s has %s (%s), and its disk is gone; start a new box", b.ID, b.State, b.Reason)
+}
+
+func (s *Service) logFailure(what, boxID string, err error) {
+	if err != nil {
+		s.Log.Error(what, "box", boxID, "error", err)
+	}
+}

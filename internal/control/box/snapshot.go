@@ -1,0 +1,234 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const (
+	snapshotPrefix    = "snap_"
+	defaultPatchBytes = 8000
+)
+
+// undoName is how a rewind names what it replaced.
+var undoName = regexp.MustCompile(`^before-([1-9]\d{0,8})$`)
+
+func (s *Service) findSnapshot(ctx context.Context, ref string) (store.Snapshot, error) {
+	id, isID := strings.CutPrefix(ref, snapshotPrefix)
+	if !isID {
+		id = ""
+	}
+	row, err := s.Store.Snapshot(ctx, account.From(ctx).AccountID, id, ref)
+	if errors.Is(err, store.ErrNotFound) {
+		err = api.Errorf(api.NotFound, "there is no snapshot %q; snapshot list shows those that exist", ref)
+	}
+	return row, err
+}
+
+// takeSnapshot records it before the node makes it, so that a crash leaves nothing unknown.
+func (s *Service) takeSnapshot(ctx context.Context, b store.Box, row store.Snapshot) (store.Snapshot, error) {
+	ctx, keep := context.WithoutCancel(ctx), row.Kept
+	row.ID, row.AccountID, row.BoxID, row.Image, row.CreatedAt, row.Kept = nodeproto.NewVolumeName(), b.AccountID, b.ID, b.Config.Image, store.Now(), false
+	if err := s.Store.CreateSnapshot(ctx, row); errors.Is(err, store.ErrConflict) {
+		return row, api.Errorf(api.Conflict, "a snapshot is named %q already; choose another name, or delete that one", row.Name)
+	} else if err != nil {
+		return row, err
+	}
+	err := s.Node.CreateSnapshot(ctx, b.ID, row.ID, row.BoxKey == "") // a workspace outlives its box anyway
+	if err == nil && keep {
+		err = s.Store.KeepSnapshot(ctx, row.ID)
+	}
+	if err != nil {
+		return row, errors.Join(err, s.dropSnapshot(ctx, row.ID))
+	}
+	return row, nil
+}
+
+func (s *Service) dropSnapshot(ctx context.Context, id string) error {
+	ctx = context.WithoutCancel(ctx)
+	if err := s.Store.ReleaseSnapshot(ctx, id); errors.Is(err, store.ErrConflict) {
+		return api.Errorf(api.Conflict, "a box has yet to start from this snapshot; use or stop that box first")
+	} else if err != nil {
+		return err
+	}
+	if err := s.Node.DeleteSnapshot(ctx, id); err != nil {
+		return err
+	}
+	return s.Store.DeleteSnapshot(ctx, id)
+}
+
+// CreateSnapshot saves a box's whole filesystem.
+func (s *Service) CreateSnapshot(ctx context.Context, r api.CreateSnapshotRequest) (*api.SnapshotResult, error) {
+	if strings.HasPrefix(r.Name, snapshotPrefix) || undoName.MatchString(r.Name) {
+		return nil, api.Errorf(api.Invalid, "the name %q looks like one of Sandlot's own ids; choose another", r.Name)
+	}
+	return change(ctx, s, r.ID, "snapshot", r.Name, func(st *step) (api.SnapshotResult, string, error) {
+		row, err := s.takeSnapshot(ctx, st.box, store.Snapshot{Name: r.Name, Kept: true})
+		return api.SnapshotResult{Snapshot: snapshotPrefix + row.ID, Name: row.Name, TakenAt: row.CreatedAt.Time}, snapshotPrefix + row.ID, err
+	})
+}
+
+// ListSnapshots gives one page of the caller's snapshots; with a box, of that box's.
+func (s *Service) ListSnapshots(ctx context.Context, r api.ListSnapshotsRequest) (*api.Snapshots, error) {
+	const pageSize = 50
+	after, err := parseCursor(r.Cursor)
+	if err != nil {
+		return nil, err
+	}
+	page := &api.Snapshots{Snapshots: []api.Snapshot{}}
+	if r.ID != "" {
+		if _, err := s.find(ctx, r.ID); err != nil {
+			return nil, err
+		}
+		state, _ := s.Node.Inspect(ctx, r.ID) // a box that has stopped has none
+		for _, saved := range state.Saved {
+			page.Steps = append(page.Steps, saved.Last)
+		}
+	}
+	rows, err := s.Store.ListSnapshots(ctx, account.From(ctx).AccountID, r.ID, after, pageSize+1)
+	if len(rows) > pageSize {
+		rows, page.Cursor = rows[:pageSize], cursor(rows[pageSize-1].CreatedAt, rows[pageSize-1].ID)
+	}
+	for _, row := range rows {
+		page.Snapshots = append(page.Snapshots, api.Snapshot{ID: snapshotPrefix + row.ID, Name: row.Name, BoxID: row.BoxID, Key: row.BoxKey, CreatedAt: row.CreatedAt.Time})
+	}
+	return page, err
+}
+
+// DeleteSnapshot deletes a named snapshot or a checkpoint. Boxes that started from it are unharmed.
+func (s *Service) DeleteSnapshot(ctx context.Context, r api.SnapshotRef) (*api.Done, error) {
+	row, err := s.findSnapshot(ctx, r.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return &api.Done{OK: true}, s.dropSnapshot(ctx, row.ID)
+}
+
+func (s *Service) moment(ctx context.Context, b store.Box, m api.Moment) (nodeproto.Moment, error) {
+	undo := undoName.FindStringSubmatch(m.Snapshot)
+	switch {
+	case m.Snapshot != "" && m.Step != 0:
+		return nodeproto.Moment{}, api.Errorf(api.Invalid, "give snapshot or step, not both")
+	case m.Step > b.Steps:
+		return nodeproto.Moment{}, api.Errorf(api.NotFound, "the box has no step %d: its last is %d; status lists them", m.Step, b.Steps)
+	case m.Snapshot == "":
+		return nodeproto.Moment{After: cmp.Or(m.Step, 1)}, nil
+	case undo != nil:
+		step, _ := strconv.Atoi(undo[1])
+		return nodeproto.Moment{Before: step}, nil
+	}
+	row, err := s.findSnapshot(ctx, m.Snapshot)
+	return nodeproto.Moment{Snapshot: row.ID}, err
+}
+
+// Diff shows what has changed in /work since a snapshot or a step.
+func (s *Service) Diff(ctx context.Context, r api.DiffRequest) (*api.DiffResult, error) {
+	v, err := s.enter(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	since, err := s.moment(ctx, v.box, r.Moment)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.Node.Diff(v.ctx, r.ID, since, cmp.Or(r.MaxPatchBytes, defaultPatchBytes))
+	return &result, v.explain(err)
+}
+
+// Rewind restores /work in place, under the box's running processes.
+func (s *Service) Rewind(ctx context.Context, r api.Moment) (*api.RewindResult, error) {
+	if r.Snapshot == "" && r.Step == 0 {
+		return nil, api.Errorf(api.Invalid, "give the snapshot or the step to rewind to; status lists the steps, and snapshot list the snapshots")
+	}
+	summary := "to " + cmp.Or(r.Snapshot, fmt.Sprint("step ", r.Step))
+	return change(ctx, s, r.ID, "rewind", summary, func(st *step) (result api.RewindResult, outcome string, err error) {
+		before := st.box
+		before.Steps = st.Number - 1
+		to, err := s.moment(ctx, before, r)
+		if err == nil {
+			err = s.checkUnshared(ctx, st.box)
+		}
+		if err != nil {
+			return result, "", err
+		}
+		result, err = s.Node.Rewind(st.ctx, r.ID, to, st.Number)
+		if api.IsType(err, api.Unavailable) && st.rewake() == nil {
+			result, err = s.Node.Rewind(st.ctx, r.ID, to, st.Number)
+		}
+		return result, fmt.Sprintf("%d restored, %d deleted; undo: %s", result.RestoredFiles, result.DeletedFiles, result.Undo), err
+	})
+}
+
+func (s *Service) checkUnshared(ctx context.Context, b store.Box) error {
+	if b.WorkspaceID == "" {
+		return nil
+	}
+	workspace, err := s.Workspaces.Find(ctx, b.Config.Workspace)
+	if err == nil && workspace.Boxes > 1 {
+		err = api.Errorf(api.Conflict, "another box shares workspace %q, and would lose its work too; stop the others first, or fork this box", workspace.Key)
+	}
+	return err
+}
+
+// Fork makes new boxes with copies of a box's files: all of them, or none.
+func (s *Service) Fork(ctx context.Context, r api.ForkRequest) (*api.ForkResult, error) {
+	count := cmp.Or(r.Count, 1)
+	return change(ctx, s, r.ID, "fork", fmt.Sprintf("into %d", count), func(st *step) (api.ForkResult, string, error) {
+		snapshot, err := s.takeSnapshot(ctx, st.box, store.Snapshot{})
+		if err != nil {
+			return api.ForkResult{}, "", err
+		}
+		defer func() { s.logFailure("cannot delete a fork's snapshot", r.ID, s.dropSnapshot(ctx, snapshot.ID)) }()
+		like := store.Box{Config: st.box.Config, Conversation: st.box.Conversation}
+		like.Config.Name, like.Config.Workspace = cmp.Or(r.Name, like.Config.Name), ""
+		forks, err := s.createAll(ctx, count, like, origin{summary: "forked from box " + r.ID, snapshot: snapshot})
+		ids := make([]string, len(forks))
+		for i, fork := range forks {
+			ids[i] = fork.ID
+		}
+		return api.ForkResult{Boxes: forks}, api.Shorten(strings.Join(ids, " "), summaryBytes), err
+	})
+}
+
+func (s *Service) createAll(ctx context.Context, count int, like store.Box, source origin) ([]api.Fork, error) {
+	const atOnce = 8
+	forks := make([]api.Fork, count)
+	all, failed := errgroup.WithContext(ctx)
+	all.SetLimit(atOnce)
+	for i := range forks {
+		all.Go(func() error {
+			if err := failed.Err(); err != nil {
+				return err
+			}
+			b, err := s.create(ctx, like, source, false)
+			if err == nil {
+				forks[i] = api.Fork{ID: b.ID, WebURL: s.url(b, "")}
+			}
+			return err
+		})
+	}
+	err := all.Wait()
+	if err == nil {
+		return forks, nil
+	}
+	for _, fork := range forks {
+		if l, lockErr := s.lockBox(ctx, fork.ID, s.Store.Box); lockErr == nil {
+			s.logFailure("cannot remove a fork", fork.ID, l.forget(ctx))
+			l.unlock()
+		}
+	}
+	return nil, fmt.Errorf("no fork was made: %w", err)
+}

@@ -1,0 +1,156 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const summaryBytes = 160
+
+// addStep gives the step the box's next number, and a command's step the id of its process.
+func (s *Service) addStep(ctx context.Context, p *presence, b store.Box, conversation string, step store.Step) (store.Step, error) {
+	p.stepping.Lock()
+	defer p.stepping.Unlock()
+	step.StartedAt, step.Summary = store.Now(), api.Shorten(step.Summary, summaryBytes)
+	for {
+		step.Number = b.Steps + 1
+		if step.Kind == kindExec {
+			// The random part keeps it from naming an old process after a database is restored.
+			step.Proc = fmt.Sprintf("p%d-%s", step.Number, account.RandomID(3))
+		}
+		err := s.Store.AddStep(ctx, b.ID, conversation, step)
+		if !errors.Is(err, store.ErrConflict) {
+			return step, err
+		}
+		if b, err = s.Store.Box(ctx, b.ID); err != nil {
+			return step, err
+		}
+	}
+}
+
+func stepOfProc(id string) int {
+	digits, _, _ := strings.Cut(strings.TrimPrefix(id, "p"), "-")
+	number, _ := strconv.Atoi(digits)
+	return number
+}
+
+// record adds a step that is over and changed nothing in /work.
+func (l *locked) record(ctx context.Context, conversation string, step store.Step) {
+	step, err := l.addStep(ctx, l.presence, l.Box, conversation, step)
+	l.logFailure("cannot record a step", l.ID, err)
+	if err == nil {
+		l.Steps = step.Number
+	}
+}
+
+const kindExec = "exec"
+
+// step is a piece of work that is under way.
+type step struct {
+	*visit
+	store.Step
+}
+
+// beginStep records work before it is done, so that status shows it and a crash cannot hide it.
+func (v *visit) beginStep(kind, summary, note string) (*step, error) {
+	if err := v.warnOfOtherAgent(v.ctx, v.box); err != nil {
+		return nil, err
+	}
+	conversation := account.From(v.ctx).Conversation()
+	row, err := v.addStep(v.ctx, v.presence, v.box, conversation, store.Step{Kind: kind, Summary: summary, Note: note, Running: true})
+	if err != nil {
+		return nil, err
+	}
+	v.box.Steps, v.box.Conversation = row.Number, conversation
+	v.presence.mu.Lock()
+	v.presence.savedAt = time.Now()
+	v.presence.mu.Unlock()
+	// An error here comes back from the call that follows.
+	if earlier, _ := v.Node.BeginStep(v.ctx, v.box.ID, row.Number); earlier != 0 {
+		account.Warn(v.ctx, fmt.Sprintf("Steps %d to %d share one snapshot of /work, because it was still being saved when this step began.", earlier, row.Number))
+	}
+	return &step{v, row}, nil
+}
+
+func (s *Service) warnOfOtherAgent(ctx context.Context, b store.Box) error {
+	if account.From(ctx).Is(b.Conversation) {
+		return nil
+	}
+	state, err := s.Agents.AgentState(ctx, b.Conversation, b.ActedAt.Time)
+	if state == api.Working {
+		account.Warn(ctx, "Another conversation is working in this box. Ask the person before you do more here, or start or fork a box of your own.")
+	}
+	return err
+}
+
+// end records the outcome, which an error replaces, and gives the error back.
+func (st *step) end(outcome string, err error) error {
+	st.OK, st.Outcome, st.DurationMs = err == nil, outcome, time.Since(st.StartedAt.Time).Milliseconds()
+	if err != nil {
+		st.Outcome = api.Shorten(err.Error(), summaryBytes)
+	}
+	st.logFailure("cannot end a step", st.box.ID, st.Store.EndStep(st.ctx, st.box.ID, st.Step))
+	st.saveWork()
+	return err
+}
+
+func (st *step) saveWork() {
+	_ = st.Node.EndStep(context.WithoutCancel(st.ctx), st.box.ID, st.Number) // fails only for a box that is gone
+}
+
+// settle ends the step of a command that has exited, and reports whether it has.
+func (s *Service) settle(ctx context.Context, boxID string, proc guestproto.Proc) bool {
+	if proc.StillRunning || proc.ExitCode == nil {
+		return false
+	}
+	row := store.Step{Number: stepOfProc(proc.BgID), OK: *proc.ExitCode == 0, Outcome: describeExit(proc.Exit), DurationMs: proc.Duration.Milliseconds()}
+	s.logFailure("cannot end a step", boxID, s.Store.EndStep(ctx, boxID, row))
+	return true
+}
+
+func describeExit(exit api.Exit) string {
+	switch {
+	case exit.TimedOut:
+		return "timed out"
+	case exit.OOM:
+		return "out of memory"
+	case exit.Signal != "":
+		return api.Shorten(exit.Signal, 16)
+	}
+	return fmt.Sprintf("exit %d", *exit.ExitCode)
+}
+
+// change runs one step that may write to the box.
+func change[Result any](ctx context.Context, s *Service, id, kind, summary string, do func(*step) (result Result, outcome string, err error)) (*Result, error) {
+	v, err := s.enter(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	st, err := v.beginStep(kind, summary, "")
+	if err != nil {
+		return nil, err
+	}
+	result, outcome, err := do(st)
+	return &result, st.end(outcome, v.explain(err))
+}
+
+// look runs one call that only reads the box.
+func look[Args, Reply any](ctx context.Context, s *Service, id string, method guestproto.Method[Args, Reply], args Args) (*Reply, error) {
+	v, err := s.enter(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	reply, err := ask(v, method, args, patience)
+	return &reply, err
+}

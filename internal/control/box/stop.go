@@ -1,0 +1,111 @@
+package box
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/store"
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+const unsavedPatience = 10 * time.Second
+
+// Stop ends a box for good. It is repeatable.
+func (s *Service) Stop(ctx context.Context, r api.StopRequest) (*api.StopResult, error) {
+	b, err := s.find(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	result := &api.StopResult{ID: b.ID, UnsavedWork: []string{}}
+	if outlives := b.Key != "" || b.WorkspaceID != ""; b.State.Live() && b.Placed && !outlives && !r.SkipCheck {
+		unsaved, err := s.unsavedWork(ctx, b.ID)
+		if err != nil && !api.IsType(err, api.Gone) {
+			account.Warn(ctx, fmt.Sprintf("The box could not be checked for unsaved work: %v.", err))
+		}
+		result.UnsavedWork = append(result.UnsavedWork, unsaved...)
+	}
+	l, err := s.lockBox(ctx, r.ID, s.find)
+	if err != nil {
+		return nil, err
+	}
+	defer l.unlock()
+	if l.State.Live() {
+		if err := s.warnOfOtherAgent(ctx, l.Box); err != nil {
+			return nil, err
+		}
+	}
+	err = l.stop(ctx, account.From(ctx).Conversation(), "asked to")
+	result.Status = l.State
+	return result, err
+}
+
+func (s *Service) unsavedWork(ctx context.Context, id string) (lines []string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, unsavedPatience, errSlow)
+	defer cancel()
+	v, err := s.enter(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer v.leave()
+	reply, err := v.callTree(tree.OpUnsaved, api.WorkDir, strings.NewReader(""))
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	return lines, v.explain(json.NewDecoder(io.LimitReader(reply, 32<<10)).Decode(&lines))
+}
+
+func (v *visit) callTree(op tree.Op, path string, body io.Reader) (*guestproto.Transfer, error) {
+	stream, err := v.dial()
+	if err != nil {
+		return nil, err
+	}
+	reply := guestproto.CallTree(v.ctx, stream, guestproto.TreeRequest{Op: string(op), Path: inBox(path)}, body)
+	if err := reply.Await(); err != nil {
+		reply.Close()
+		return nil, v.explain(err)
+	}
+	return reply, nil
+}
+
+func (l *locked) stop(ctx context.Context, conversation, reason string) error {
+	ctx = context.WithoutCancel(ctx)
+	if l.State.Live() {
+		if l.Key != "" && l.Placed {
+			if err := l.checkpoint(ctx); err != nil {
+				return fmt.Errorf("box %s was frozen, not stopped, because its files could not be kept for its key: %w", l.ID, err)
+			}
+		}
+		l.record(ctx, conversation, store.Step{Kind: "stop", Summary: reason, OK: true})
+	}
+	return l.end(ctx, api.Stopped, reason)
+}
+
+// checkpoint keeps a keyed box's files for the next start with its key. The box is frozen first,
+// so that no write is acknowledged after the snapshot.
+func (l *locked) checkpoint(ctx context.Context) error {
+	l.presence.interrupt(api.Errorf(api.Gone, "box %s was stopped during this call; start it again by its key", l.ID), true)
+	if err := l.freeze(ctx, "stopping"); api.IsType(err, api.Gone) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	older, err := l.Store.Checkpoints(ctx, l.AccountID, l.Key)
+	if err != nil {
+		return err
+	}
+	if _, err := l.takeSnapshot(ctx, l.Box, store.Snapshot{BoxKey: l.Key, Kept: true}); err != nil {
+		return err
+	}
+	for _, old := range older {
+		l.logFailure("cannot delete an old checkpoint", l.ID, l.dropSnapshot(ctx, old.ID))
+	}
+	return nil
+}

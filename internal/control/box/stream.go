@@ -1,0 +1,104 @@
+package box
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guestproto"
+)
+
+// liveStream is a two-way stream that keeps its box awake, and wakes it when the caller sends.
+type liveStream struct {
+	api.Frames
+	visit  *visit
+	onExit func(api.Exit)
+	close  func()
+}
+
+func (v *visit) keep(stream api.Frames, onClose func()) *liveStream {
+	unwatch := context.AfterFunc(v.ctx, func() { stream.Close() })
+	return &liveStream{Frames: stream, visit: v, onExit: func(api.Exit) {}, close: sync.OnceFunc(func() {
+		unwatch()
+		stream.Close()
+		onClose()
+		v.leave()
+	})}
+}
+
+func (l *liveStream) Send(kind api.FrameKind, payload []byte) error {
+	if recent := l.visit.presence.recent.Load(); recent != nil && recent.box.State == api.Frozen {
+		if err := l.visit.rewake(); err != nil {
+			return err
+		}
+	}
+	return l.visit.explain(l.Frames.Send(kind, payload))
+}
+
+func (l *liveStream) Recv() (api.FrameKind, []byte, error) {
+	kind, payload, err := l.Frames.Recv()
+	if exit := (api.Exit{}); kind == api.FrameExit && json.Unmarshal(payload, &exit) == nil {
+		l.onExit(exit)
+	}
+	return kind, payload, l.visit.explain(err)
+}
+
+func (l *liveStream) Close() error { l.close(); return nil }
+
+// Attach runs a command, or joins one, with its input and output streamed.
+func (s *Service) Attach(ctx context.Context, r api.AttachRequest) (_ api.Frames, _ *api.Attached, err error) {
+	if (r.Start == nil) == (r.BgID == "") {
+		return nil, nil, api.Errorf(api.Invalid, "give start to run a command, or bgId to join one, but not both")
+	}
+	v, err := s.begin(ctx, r.ID, s.find, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			v.leave()
+		}
+	}()
+	request, onClose := guestproto.AttachRequest{ID: r.BgID, Offset: r.Offset}, func() {}
+	var st *step
+	if r.Start != nil {
+		if err := checkEnv(r.Start.Env); err != nil {
+			return nil, nil, err
+		}
+		if st, err = v.beginStep(kindExec, r.Start.Summary(summaryBytes), r.Start.Note); err != nil {
+			return nil, nil, err
+		}
+		request.ID, request.Start, onClose = st.Proc, s.command(v.box, *r.Start), st.saveWork
+		request.Start.Terminal, request.Start.Timeout = r.Terminal, duration(r.TimeoutSec, time.Second)
+	}
+	stream, proc, err := open(v, guestproto.Attach, request, patience)
+	if err != nil && st != nil {
+		return nil, nil, st.end("", err)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	live := v.keep(stream, onClose)
+	if st != nil {
+		live.onExit = func(exit api.Exit) {
+			s.settle(ctx, r.ID, guestproto.Proc{Proc: api.Proc{BgID: st.Proc, Exit: exit}, Duration: time.Since(st.StartedAt.Time)})
+			live.close() // the caller's next step must find this one's snapshot under way
+		}
+	}
+	return live, &api.Attached{BgID: request.ID, Offset: proc.Offset}, nil
+}
+
+// Connect opens a TCP connection to a port of a box.
+func (s *Service) Connect(ctx context.Context, r api.PortRequest) (api.Frames, *api.Done, error) {
+	v, err := s.begin(ctx, r.ID, s.find, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, _, err := open(v, guestproto.DialPort, r.Port, patience)
+	if err != nil {
+		v.leave()
+		return nil, nil, err
+	}
+	return v.keep(stream, func() {}), &api.Done{OK: true}, nil
+}

@@ -1,0 +1,171 @@
+// Package catalog lists Sandlot's operations: their names, routes, help and risk.
+//
+// Programs are written against these, so a name, a route or an argument is never taken away.
+package catalog
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/control/box"
+	"github.com/sandlot/sandlot/internal/control/op"
+	"github.com/sandlot/sandlot/internal/control/workspace"
+	"github.com/sandlot/sandlot/internal/tree"
+)
+
+const instructions = `Sandlot gives you isolated Linux boxes (Debian, root, internet, Python, Node, Go) to build and test in.
+Use one box for each task. sandbox_list and sandbox_status show boxes of earlier conversations, and what was done in them.
+1. sandbox_start, declaring the services that will listen.
+2. Put code in with sandbox_sync (ignored files such as node_modules and .env are not sent), or git clone.
+3. sandbox_exec. Start servers with readyPort, and give the person the URL. End them with sandbox_procs, not pkill.
+4. /work is saved after every step: sandbox_snapshot can diff or rewind it, and fork the box.
+5. sandbox_pull what must be kept, then sandbox_stop, which deletes the box's disk. Leave it running while the person needs its URL: an idle box freezes, and wakes by itself.
+Read "warnings" in results.`
+
+// Services is what the operations run on. Its zero value serves to describe them.
+type Services struct {
+	Boxes      *box.Service
+	Workspaces workspace.Service
+	Accounts   account.Service
+}
+
+// New gives the registry.
+func New(s Services, log *slog.Logger) *op.Registry {
+	return &op.Registry{
+		Log: log, Instructions: instructions,
+		Ops: slices.Concat(lifecycle(s.Boxes), commands(s.Boxes), files(s.Boxes), transfers(s.Boxes), snapshots(s.Boxes),
+			workspaces(s.Workspaces), accounts(s.Accounts)),
+		ToolHelp: map[string]string{
+			"sandbox_procs":    "Manage commands that outlived their sandbox_exec call.",
+			"sandbox_files":    "Read and change files in a box.",
+			"sandbox_snapshot": "Save, compare, undo and copy a box's files. /work is also saved by itself after each step that changes it.",
+		},
+	}
+}
+
+const onBox = "/v1/boxes/{id}"
+
+func lifecycle(boxes *box.Service) []*op.Op {
+	return []*op.Op{
+		op.New(op.Spec{Name: "start", Tool: "sandbox_start", Route: "POST /v1/boxes", Risk: op.Write, Wakes: true,
+			Help: "Open an isolated Linux box for one task, ready at once. It has bash, git, build tools, Python, Node and Go, and reaches the internet."}, boxes.Start),
+		op.New(op.Spec{Name: "list", Tool: "sandbox_list", Route: "GET /v1/boxes", Risk: op.Read,
+			Help: "List boxes, last used first."}, boxes.List),
+		op.New(op.Spec{Name: "status", Tool: "sandbox_status", Route: "GET " + onBox, Risk: op.Read,
+			Help: "Show a box's goal, URLs, last steps, what runs in it, and whether another conversation is still working there. Read it before you take over a box."}, boxes.Status),
+		op.New(op.Spec{Name: "stop", Tool: "sandbox_stop", Route: "DELETE " + onBox, Risk: op.Destructive, Wakes: true,
+			Help: "End a box for good: its processes, disk and URLs. Pull or push what must be kept first; the result names what was lost."}, boxes.Stop),
+	}
+}
+
+func commands(boxes *box.Service) []*op.Op {
+	const procs = "sandbox_procs"
+	return []*op.Op{
+		op.New(op.Spec{Name: "exec", Tool: "sandbox_exec", Route: "POST " + onBox + "/exec", Risk: op.Destructive, Wakes: true,
+			Help: "Run a command in a box, as root in /work. A non-zero exitCode is a result, not an error. " +
+				"After 50 seconds it returns stillRunning and a bgId to wait on with sandbox_procs. For a server, set readyPort: the result has its preview URL."}, boxes.Exec),
+		op.New(op.Spec{Name: "procs_list", Tool: procs, Action: "list", Route: "GET " + onBox + "/procs", Risk: op.Read, Wakes: true,
+			Help: "Those that run, and the latest that ended."}, boxes.Procs),
+		op.New(op.Spec{Name: "procs_wait", Tool: procs, Action: "wait", Route: "GET " + onBox + "/procs/{bgId}", Risk: op.Read, Wakes: true,
+			Help: "Wait for one to end, and get the end of its output."}, boxes.Wait),
+		op.New(op.Spec{Name: "procs_stop", Tool: procs, Action: "stop", Route: "DELETE " + onBox + "/procs/{bgId}", Risk: op.Destructive, Wakes: true,
+			Help: "End one, with all that it started."}, boxes.Kill),
+		op.Duplex(op.Spec{Name: "attach", Route: "GET " + onBox + "/attach", Risk: op.Destructive, Wakes: true,
+			Help: "Run a command, or join one, with its input, output, terminal and signals as frames."}, boxes.Attach),
+		op.Duplex(op.Spec{Name: "connect", Route: "GET " + onBox + "/ports/{port}", Risk: op.Write, Wakes: true,
+			Help: "Open a TCP connection to a port of the box's loopback, as data frames."}, boxes.Connect),
+	}
+}
+
+func files(boxes *box.Service) []*op.Op {
+	file := func(action, method string, risk op.Risk, help string) op.Spec {
+		return op.Spec{Name: "files_" + action, Tool: "sandbox_files", Action: action, Route: method + " " + onBox + "/files/" + action, Risk: risk, Wakes: true, Help: help}
+	}
+	return []*op.Op{
+		op.New(file("read", "GET", op.Read, "A file, about 10 KB at a time."), boxes.ReadFile),
+		op.New(file("write", "POST", op.Destructive, "Make or replace a file, and its folders."), boxes.WriteFile),
+		op.New(file("edit", "POST", op.Destructive, "Replace exact text."), boxes.EditFile),
+		op.New(file("list", "GET", op.Read, "A folder's entries."), boxes.ListFiles),
+		op.New(file("search", "GET", op.Read, "Matching lines of a file, or of all text files under a folder."), boxes.SearchFiles),
+		op.New(file("move", "POST", op.Destructive, "Rename a file or a folder."), boxes.MoveFile),
+		op.New(file("delete", "POST", op.Destructive, "Remove a file, or a folder with all in it."), boxes.DeleteFile),
+	}
+}
+
+func transfers(boxes *box.Service) []*op.Op {
+	ops := []*op.Op{
+		op.Local[api.SyncRequest, api.SyncResult](op.Spec{Name: "sync", Tool: "sandbox_sync", Risk: op.Write, Wakes: true,
+			Help: "Copy a local folder into a box, and again after each edit: only what differs is sent. It removes what an earlier sync put there " +
+				"and is now gone, and leaves what the box built alone."},
+			"run git clone in the box, write files with sandbox_files, or POST a tar.gz to /v1/boxes/{id}/sync?dest="),
+		op.New(op.Spec{Name: "get", Tool: "sandbox_get", Route: "POST " + onBox + "/links", Risk: op.Read, Wakes: true,
+			Help: "Get a one-hour download link to a file or a folder (as tar.gz) under /work, /tmp or /dev/shm. A small image is also shown to you."}, boxes.Get),
+		op.Local[api.PullRequest, api.PullResult](op.Spec{Name: "pull", Tool: "sandbox_pull", Risk: op.Write, Wakes: true,
+			Help: "Copy a file or a folder from a box to this computer. With changedOnly, bring back just the edits made in the box."},
+			"download the link that sandbox_get gives"),
+		op.New(op.Spec{Name: "download", Route: "GET " + onBox + "/file", Risk: op.Read, Wakes: true,
+			Help: "Stream a file of any size, or a folder as a tar.gz."}, boxes.Download),
+		op.WithBody(op.Spec{Name: "upload", Route: "PUT " + onBox + "/file", Risk: op.Destructive, Wakes: true,
+			Help: "Replace a file with the body, of any size. A cut upload changes nothing."}, boxes.Upload),
+		op.WithBody(op.Spec{Name: "untar", Route: "POST " + onBox + "/sync", Risk: op.Destructive, Wakes: true,
+			Help: "Merge the body, a tar.gz, into a folder."}, boxes.Untar),
+	}
+	for _, call := range tree.Ops {
+		spec := op.Spec{Name: "tree_" + string(call), Route: "POST " + onBox + "/tree/" + string(call), Risk: op.Read, Wakes: true,
+			Help: "One exchange of sync or pull, in the CLI's own format."}
+		switch {
+		case slices.Contains([]tree.Op{tree.OpUntar, tree.OpTar, tree.OpUnsaved, tree.OpRestore}, call): // other operations make these
+		case call.Writes():
+			spec.Risk = op.Destructive
+			ops = append(ops, op.WithBody(spec, boxes.WriteTree(call)))
+		default:
+			ops = append(ops, op.WithBody(spec, boxes.ReadTree(call)))
+		}
+	}
+	return ops
+}
+
+func snapshots(boxes *box.Service) []*op.Op {
+	spec := func(action, route string, risk op.Risk, wakes bool, help string) op.Spec {
+		return op.Spec{Name: "snapshot_" + action, Tool: "sandbox_snapshot", Action: action, Route: route, Risk: risk, Wakes: wakes, Help: help}
+	}
+	return []*op.Op{
+		op.New(spec("create", "POST "+onBox+"/snapshots", op.Write, true,
+			"Save the whole filesystem. It outlives the box; start others from it with fromSnapshot."), boxes.CreateSnapshot),
+		op.New(spec("list", "GET /v1/snapshots", op.Read, false, "The account's snapshots; with id, that box's, and its saved steps."), boxes.ListSnapshots),
+		op.New(spec("diff", "GET "+onBox+"/diff", op.Read, true,
+			"What changed in /work since a snapshot or a step (default: the start), whatever changed it."), boxes.Diff),
+		op.New(spec("rewind", "POST "+onBox+"/rewind", op.Destructive, true,
+			"Put /work back as it was at a snapshot or a step. Processes keep running, and it can be undone."), boxes.Rewind),
+		op.New(spec("fork", "POST "+onBox+"/fork", op.Write, true, "Make independent boxes with copies of this one's files, without its processes."), boxes.Fork),
+		op.New(spec("freeze", "POST "+onBox+"/freeze", op.Write, false, "Pause the box now. Any call or request wakes it."), boxes.Freeze),
+		op.New(spec("delete", "DELETE /v1/snapshots/{snapshot}", op.Destructive, false, "Delete a snapshot."), boxes.DeleteSnapshot),
+	}
+}
+
+func workspaces(s workspace.Service) []*op.Op {
+	const one = "/v1/workspaces/{workspace}"
+	spec := func(name, route string, risk op.Risk, help string) op.Spec {
+		return op.Spec{Name: "workspace_" + name, Route: route, Risk: risk, Help: help}
+	}
+	return []*op.Op{
+		op.New(spec("list", "GET /v1/workspaces", op.Read, "List workspaces, with their use and quota."), s.List),
+		op.New(spec("quota", "PUT "+one, op.Write, "Make a workspace, or change its quota."), s.SetQuota),
+		op.New(spec("browse", "GET "+one+"/files", op.Read, "List a folder of a workspace."), s.Browse),
+		op.New(spec("download", "GET "+one+"/file", op.Read, "Stream a file of a workspace, or a folder as a tar.gz."), s.Download),
+		op.New(spec("export", "GET "+one+"/export", op.Read, "Stream a whole workspace as a tar.gz."), s.Export),
+		op.New(spec("remove", "DELETE "+one+"/file", op.Destructive, "Delete a file or a folder of a workspace, even a full one."), s.Remove),
+		op.New(spec("delete", "DELETE "+one, op.Destructive, "Delete a workspace that no box uses."), s.Delete),
+	}
+}
+
+func accounts(s account.Service) []*op.Op {
+	return []*op.Op{
+		op.New(op.Spec{Name: "key_create", Route: "POST /v1/keys", Risk: op.Write, Help: "Make an API key for the caller's account."}, s.CreateKey),
+		op.New(op.Spec{Name: "heartbeat", Route: "POST /v1/conversations/{name}/heartbeat", Risk: op.Read,
+			Help: "Say that a conversation is still open. Adapters do so once a minute."}, s.Heartbeat),
+		op.New(op.Spec{Name: "leave", Route: "POST /v1/conversations/{name}/leave", Risk: op.Read, Help: "Say that a conversation has ended."}, s.Leave),
+	}
+}

@@ -1,0 +1,132 @@
+// Package workspace keeps /work folders that outlive boxes, and reads them with no box running.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const pageSize = 100
+
+// Service holds the rules of workspaces.
+type Service struct {
+	Store *store.Store
+	Node  nodeproto.Workspaces
+}
+
+// Ensure gives the caller's workspace with this key, after making it with this quota if it is missing.
+func (s Service) Ensure(ctx context.Context, key string, quotaMB int) (row store.Workspace, made bool, err error) {
+	id := nodeproto.NewVolumeName()
+	row, err = s.Store.EnsureWorkspace(ctx, account.From(ctx).AccountID, store.Workspace{ID: id, Key: key, QuotaMB: quotaMB})
+	if err != nil {
+		return row, false, err
+	}
+	return row, row.ID == id, s.Node.ApplyWorkspace(ctx, row.ID, row.QuotaMB)
+}
+
+// Find gives the caller's workspace with this key.
+func (s Service) Find(ctx context.Context, key string) (store.Workspace, error) {
+	row, err := s.Store.Workspace(ctx, account.From(ctx).AccountID, key)
+	if errors.Is(err, store.ErrNotFound) {
+		err = api.Errorf(api.NotFound, "there is no workspace %q; `sandlot workspace ls` shows those that exist", key)
+	}
+	return row, err
+}
+
+func (s Service) describe(ctx context.Context, row store.Workspace) (api.Workspace, error) {
+	used, err := s.Node.WorkspaceUsed(ctx, row.ID)
+	return api.Workspace{Key: row.Key, QuotaMB: row.QuotaMB, UsedBytes: used, Boxes: row.Boxes, CreatedAt: row.CreatedAt.Time}, err
+}
+
+// List gives one page of the caller's workspaces.
+func (s Service) List(ctx context.Context, request api.ListWorkspacesRequest) (*api.Workspaces, error) {
+	rows, err := s.Store.ListWorkspaces(ctx, account.From(ctx).AccountID, request.Cursor, pageSize+1)
+	if err != nil {
+		return nil, err
+	}
+	page := &api.Workspaces{Workspaces: []api.Workspace{}}
+	if len(rows) > pageSize {
+		rows, page.Cursor = rows[:pageSize], rows[pageSize-1].Key
+	}
+	for _, row := range rows {
+		described, err := s.describe(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		page.Workspaces = append(page.Workspaces, described)
+	}
+	return page, nil
+}
+
+// SetQuota makes a workspace, or changes its quota.
+func (s Service) SetQuota(ctx context.Context, request api.WorkspaceQuota) (*api.Workspace, error) {
+	row, _, err := s.Ensure(ctx, request.Workspace, request.QuotaMB)
+	if err != nil {
+		return nil, err
+	}
+	row.QuotaMB = request.QuotaMB
+	if err := errors.Join(s.Store.SetWorkspaceQuota(ctx, row.ID, row.QuotaMB), s.Node.ApplyWorkspace(ctx, row.ID, row.QuotaMB)); err != nil {
+		return nil, err
+	}
+	described, err := s.describe(ctx, row)
+	return &described, err
+}
+
+// Browse lists a folder.
+func (s Service) Browse(ctx context.Context, request api.BrowseRequest) (*api.Listing, error) {
+	row, err := s.Find(ctx, request.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := s.Node.BrowseWorkspace(ctx, row.ID, request.Path, request.Page)
+	return &listing, err
+}
+
+// Download gives a file, or a folder as a tar.gz.
+func (s Service) Download(ctx context.Context, request api.WorkspacePath) (*api.Content, error) {
+	row, err := s.Find(ctx, request.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	body, archive, err := s.Node.ReadWorkspace(ctx, row.ID, request.Path)
+	_, name := path.Split(path.Clean("/" + request.Path))
+	if archive {
+		name = cmp.Or(name, "work") + ".tar.gz"
+	}
+	return &api.Content{Body: body, Name: name, Size: -1}, err
+}
+
+// Export gives the whole workspace as a tar.gz.
+func (s Service) Export(ctx context.Context, ref api.WorkspaceRef) (*api.Content, error) {
+	return s.Download(ctx, api.WorkspacePath{WorkspaceRef: ref})
+}
+
+// Remove deletes a file or a folder, also from a workspace that is full.
+func (s Service) Remove(ctx context.Context, request api.WorkspacePath) (*api.Done, error) {
+	row, err := s.Find(ctx, request.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	return &api.Done{OK: true}, s.Node.RemoveFromWorkspace(ctx, row.ID, request.Path)
+}
+
+// Delete removes a workspace that no box shares.
+func (s Service) Delete(ctx context.Context, ref api.WorkspaceRef) (*api.Done, error) {
+	row, err := s.Find(ctx, ref.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Store.DeleteWorkspace(ctx, row.ID); errors.Is(err, store.ErrConflict) {
+		return nil, api.Errorf(api.Conflict, "workspace %q is in use by a box; stop its boxes first", ref.Workspace)
+	} else if err != nil {
+		return nil, err
+	}
+	return &api.Done{OK: true}, s.Node.DeleteWorkspace(context.WithoutCancel(ctx), row.ID)
+}

@@ -1,0 +1,172 @@
+// Package rest serves the operations under /v1, and describes them at /openapi.json. It
+// translates, and decides nothing. Start from Routes.
+//
+// An operation's arguments come from its path, its query and its JSON body together.
+package rest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/args"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/control/download"
+	"github.com/sandlot/sandlot/internal/control/op"
+)
+
+// Config is what the routes stand on.
+type Config struct {
+	Registry     *op.Registry
+	Authenticate func(ctx context.Context, key string) (account.Caller, error)
+	OpenLink     func(ctx context.Context, token string) (*api.Content, error)
+	MCP          http.Handler
+	Version      string
+}
+
+// Routes gives the handler of the whole API. Only its description and signed links need no key.
+func Routes(config Config) http.Handler {
+	keyed := http.NewServeMux()
+	for _, o := range config.Registry.Ops {
+		if o.Route != "" {
+			keyed.Handle(o.Route, route{config.Registry, o, pathArguments(o.Route), slices.Contains(args.Names(o.In), requestID)})
+		}
+	}
+	tools := config.Registry.Tools()
+	keyed.HandleFunc("GET /v1/tools", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, tools) })
+	keyed.HandleFunc("POST /v1/tools/{tool}", func(w http.ResponseWriter, r *http.Request) { callTool(config.Registry, w, r) })
+	keyed.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > api.MaxRequestBytes {
+			WriteError(w, errBodyTooLarge)
+			return
+		}
+		config.MCP.ServeHTTP(w, r)
+	})
+	keyed.HandleFunc("/", noRoute)
+
+	description := sync.OnceValue(func() map[string]any { return OpenAPI(config.Registry, config.Version) })
+	all := http.NewServeMux()
+	all.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, description()) })
+	all.HandleFunc("GET "+download.Prefix+"/{token}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		content, err := config.OpenLink(r.Context(), r.PathValue("token"))
+		if err != nil {
+			WriteError(w, err)
+			return
+		}
+		writeContent(w, content)
+	})
+	all.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		caller, err := config.Authenticate(r.Context(), bearer(r))
+		if err != nil {
+			WriteError(w, err)
+			return
+		}
+		caller.Named = r.Header.Get(api.ConversationHeader)
+		keyed.ServeHTTP(w, r.WithContext(account.With(r.Context(), caller)))
+	})
+	return all
+}
+
+func bearer(r *http.Request) string {
+	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(key)
+}
+
+func noRoute(w http.ResponseWriter, r *http.Request) {
+	WriteError(w, api.Errorf(api.NotFound, "there is no route %.10s %.200s; /openapi.json lists them all", r.Method, r.URL.Path))
+}
+
+var wildcard = regexp.MustCompile(`\{(\w+)\}`)
+
+func pathArguments(route string) (names []string) {
+	for _, match := range wildcard.FindAllStringSubmatch(route, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+const requestID = "requestId"
+
+type route struct {
+	registry   *op.Registry
+	op         *op.Op
+	inPath     []string
+	repeatable bool // it takes a requestId
+}
+
+func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if rt.op.Duplex {
+		rt.serveDuplex(w, r)
+		return
+	}
+	if rt.op.TakesBody {
+		// A box may answer, or fail, before the body has all arrived.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		body := &requestBody{body: r.Body}
+		defer body.release(w)
+		result, err := rt.call(r, map[string]any{}, body)
+		writeResult(w, result, err)
+		return
+	}
+	given, err := readArguments(w, r)
+	var result op.Result
+	if err == nil {
+		result, err = rt.call(r, given, nil)
+	}
+	writeResult(w, result, err)
+}
+
+func (rt route) call(r *http.Request, given map[string]any, body io.Reader) (op.Result, error) {
+	for name, values := range r.URL.Query() {
+		given[name] = values[0]
+		if len(values) > 1 {
+			list, _ := json.Marshal(values)
+			given[name] = string(list)
+		}
+	}
+	for _, name := range rt.inPath {
+		given[name] = r.PathValue(name)
+	}
+	if key := r.Header.Get(api.IdempotencyHeader); key != "" && rt.repeatable {
+		given[requestID] = key
+	}
+	return rt.registry.Call(r.Context(), account.From(r.Context()), rt.op, given, body)
+}
+
+var errBodyTooLarge = api.Errorf(api.TooLarge, "the request is larger than %d MB; send large files with sync, or with PUT /v1/boxes/{id}/file", api.MaxRequestBytes>>20)
+
+func readArguments(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
+	if r.ContentLength > api.MaxRequestBytes {
+		return nil, errBodyTooLarge
+	}
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, api.MaxRequestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errBodyTooLarge
+	} else if err != nil {
+		return nil, cutRequest(err)
+	}
+	return args.Parse(text)
+}
+
+func cutRequest(err error) error {
+	return api.Errorf(api.Invalid, "the request was cut short (%w); send it again", err)
+}
+
+func callTool(registry *op.Registry, w http.ResponseWriter, r *http.Request) {
+	given, err := readArguments(w, r)
+	var result api.ToolResult
+	if err == nil {
+		result, err = registry.CallTool(r.Context(), account.From(r.Context()), r.PathValue("tool"), given)
+	}
+	writeResult(w, op.Result{Value: result}, err)
+}

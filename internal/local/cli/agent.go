@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/args"
+	"github.com/sandlot/sandlot/internal/local/adapter"
+	"github.com/sandlot/sandlot/internal/local/tools"
+)
+
+func (a *app) mcp() *cobra.Command {
+	var configFile string
+	cmd := &cobra.Command{
+		Use: "mcp", Short: "Serve the tools to an agent over stdio", Args: Needs(0, 0),
+		Example: "  claude mcp add sandlot -- sandlot mcp",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			connect := client.FromEnvironment
+			if configFile != "" {
+				connect = func() (*client.Client, error) { return client.FromFile(configFile) }
+			}
+			return adapter.Run(cmd.Context(), adapter.Config{Connect: connect, Fallback: a.Tools, Version: a.Version, Transport: &mcp.StdioTransport{}})
+		},
+	}
+	cmd.Flags().StringVar(&configFile, "config", "", "read the server's URL and key from this client.json alone")
+	return cmd
+}
+
+func (a *app) toolNames() (names []string) {
+	for _, tool := range a.Tools().Tools {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+func (a *app) call() *cobra.Command {
+	return &cobra.Command{
+		Use: "call TOOL [JSON]", Short: "Call any tool, and print its JSON result",
+		Long:    "Call any tool, and print its JSON result. The prefix sandbox_ may be left out. With - for JSON, the arguments are read from the input.",
+		Example: `  sandlot call snapshot '{"action": "fork", "id": "'$box'", "count": 3}'`, Args: Needs(1, 2),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return a.toolNames(), cobra.ShellCompDirectiveNoFileComp
+		},
+		PreRun: func(*cobra.Command, []string) { a.json = true },
+		RunE: a.withClient(func(ctx context.Context, c *client.Client, words []string) (err error) {
+			name, text := words[0], []byte(argument(words, 1, ""))
+			if !strings.Contains(name, "_") && slices.Contains(a.toolNames(), "sandbox_"+name) {
+				name = "sandbox_" + name
+			}
+			if string(text) == "-" {
+				if text, err = io.ReadAll(io.LimitReader(os.Stdin, api.MaxRequestBytes+1)); err != nil {
+					return err
+				} else if len(text) > api.MaxRequestBytes {
+					return api.Errorf(api.TooLarge, "the arguments are larger than %d MB; send large files with sync", api.MaxRequestBytes>>20)
+				}
+			}
+			given, err := args.Parse(text)
+			if err != nil {
+				return err
+			}
+			result, err := tools.Call(ctx, c, name, given, nil)
+			if err != nil {
+				return err
+			}
+			return printJSON(result.Result)
+		}),
+	}
+}

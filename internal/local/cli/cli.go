@@ -1,0 +1,184 @@
+// Package cli is the commands that people type. They are thin: each is a call or two of package
+// client, shown for a person, or with --json for a script. Start from Main.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/client"
+)
+
+// Program is what the binary adds to the client's commands.
+type Program struct {
+	Version      string
+	Tools        func() api.Tools // as this version defines them
+	HostCommands []*cobra.Command
+}
+
+// app is one run of the CLI.
+type app struct {
+	Program
+	json        bool
+	failureCode int
+}
+
+// ExitCode ends the program with a code, and nothing more to say.
+type ExitCode int
+
+func (e ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// Main runs a command line, and gives the exit code.
+func Main(program Program) int {
+	a := &app{Program: program, failureCode: 1}
+	root := &cobra.Command{
+		Use: "sandlot", Short: "Isolated Linux boxes for coding agents", Version: program.Version,
+		Long:          "Isolated Linux boxes for coding agents.\n\nThe client commands read SANDLOT_URL and SANDLOT_API_KEY, and then " + client.ConfigPaths()[0] + ".",
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON, for scripts")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return api.Errorf(api.Invalid, "%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Boxes:", []*cobra.Command{a.run(), a.start(), a.ls(), a.status(), a.exec(), a.shell(), a.forward(), a.stop()}},
+		{"Files:", []*cobra.Command{a.sync(), a.pull(), a.workspace()}},
+		{"Agents:", []*cobra.Command{a.mcp(), a.call()}},
+		{"On the server's host:", program.HostCommands},
+	} {
+		if len(group.commands) > 0 {
+			root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		}
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return a.finish(ctx, root.ExecuteContext(ctx))
+}
+
+func (a *app) finish(ctx context.Context, err error) int {
+	const interrupted = 130
+	if code, ok := errors.AsType[ExitCode](err); ok {
+		return int(code)
+	}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return interrupted
+	case a.json:
+		_ = printJSON(api.ErrorBody{Error: api.AsError(err)})
+	default:
+		note("sandlot: %s", err)
+	}
+	return a.failureCode
+}
+
+// withClient is the body of a command that calls the server.
+func (a *app) withClient(do func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := client.FromEnvironment()
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), c, args)
+	}
+}
+
+// Needs checks the count of a command's arguments; most is -1 for no limit.
+func Needs(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return api.Errorf(api.Invalid, "wrong number of arguments; the usage is `%s`", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// show prints a result: as JSON, or by people.
+func (a *app) show(result any, people func()) error {
+	if a.json {
+		return printJSON(result)
+	}
+	people()
+	return nil
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// line writes one line. Names and messages come from boxes, and must not steer the terminal.
+func line(to io.Writer, format string, values ...any) {
+	_, _ = io.WriteString(to, strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, fmt.Sprintf(format, values...))+"\n")
+}
+
+func say(format string, values ...any)  { line(os.Stdout, format, values...) }
+func note(format string, values ...any) { line(os.Stderr, format, values...) }
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		note("warning: %s", warning)
+	}
+}
+
+// completeBox offers the live boxes as a first argument, and files after it.
+func completeBox(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	var ids []string
+	if c, err := client.FromEnvironment(); err == nil {
+		if page, err := c.List(cmd.Context(), api.ListRequest{Limit: 200}); err == nil {
+			for _, b := range page.Boxes {
+				ids = append(ids, b.ID+"\t"+oneLine(b.Name))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// pairs reads NAME=VALUE flags. A bare NAME takes its value from lookup, if there is one.
+func pairs(flag string, given []string, lookup func(string) (string, bool)) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range given {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok && lookup != nil {
+			value, ok = lookup(name)
+		}
+		if !ok {
+			return nil, api.Errorf(api.Invalid, "--%s %s has no value; write it as %s=VALUE", flag, name, name)
+		}
+		values[name] = value
+	}
+	return values, nil
+}

@@ -1,0 +1,65 @@
+// Package mcptools presents tools as an MCP server, for the HTTP front and the stdio adapter alike.
+package mcptools
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+// Call runs a tool, known or not, with its arguments as they came.
+type Call func(ctx context.Context, name string, arguments json.RawMessage) (api.ToolResult, error)
+
+// NewServer lists the tools, and sends every call to call.
+func NewServer(tools api.Tools, version string, call Call) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "sandlot", Title: "Sandlot", Version: version}, &mcp.ServerOptions{
+		Instructions: tools.Instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	handle := func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return present(call(ctx, request.Params.Name, request.Params.Arguments)), nil
+	}
+	known := map[string]bool{}
+	for _, tool := range tools.Tools {
+		known[tool.Name] = true
+		server.AddTool(&mcp.Tool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema,
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly, DestructiveHint: &tool.Destructive},
+		}, handle)
+	}
+	// The protocol's own error for an unknown tool names no remedy, and many clients hide it from the model.
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if called, ok := request.(*mcp.CallToolRequest); ok && called.Params != nil && !known[called.Params.Name] {
+				return handle(ctx, called)
+			}
+			return next(ctx, method, request)
+		}
+	})
+	return server
+}
+
+// present makes the text and the structured content the same, since a client may show only one.
+func present(result api.ToolResult, err error) *mcp.CallToolResult {
+	if err != nil {
+		result = api.ToolResult{Result: api.ErrorBody{Error: api.AsError(err)}}
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // \u003c would cost a model tokens, and mislead its edits
+	if failure := encoder.Encode(result.Result); failure != nil {
+		return present(api.ToolResult{}, failure)
+	}
+	encoded := bytes.TrimSpace(text.Bytes())
+	shown := &mcp.CallToolResult{
+		IsError: err != nil, StructuredContent: json.RawMessage(encoded), Content: []mcp.Content{&mcp.TextContent{Text: string(encoded)}},
+	}
+	for _, image := range result.Images {
+		shown.Content = append(shown.Content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
+	}
+	return shown
+}

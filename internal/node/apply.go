@@ -1,0 +1,198 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/node/disk"
+	"github.com/sandlot/sandlot/internal/node/runtime"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+)
+
+// Apply implements nodeproto.Boxes. Calls for one box come one at a time.
+func (n *Node) Apply(ctx context.Context, spec nodeproto.BoxSpec) (nodeproto.Applied, error) {
+	b, err := n.find(spec.ID)
+	switch {
+	case err == nil && spec.State == api.Stopped:
+		return nodeproto.Applied{}, n.stop(b)
+	case err == nil:
+		return n.change(ctx, b, spec)
+	case spec.State == api.Stopped || spec.Create && spec.State == api.Frozen:
+		return nodeproto.Applied{}, nil
+	case spec.Create:
+		return nodeproto.Applied{}, n.create(ctx, spec)
+	}
+	return nodeproto.Applied{}, err
+}
+
+func (n *Node) stop(b *box) error {
+	b.timeline.close()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.destroy(); err != nil {
+		return fmt.Errorf("remove the box: %w", err)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.boxes, b.Spec.ID)
+	return nil
+}
+
+func (n *Node) change(ctx context.Context, b *box, spec nodeproto.BoxSpec) (applied nodeproto.Applied, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.Spec.State == api.Stopped:
+		return applied, gone(spec.ID)
+	case spec.Generation < b.Spec.Generation:
+		return applied, api.Errorf(api.Conflict, "box %s has changed since this call began; try again", spec.ID)
+	case b.instance != nil && b.session.IsClosed():
+		n.lose(b)
+	}
+	switch {
+	case spec.State == api.Frozen && b.instance != nil:
+		if err = b.instance.Freeze(); err == nil && SwapBytes() > 0 {
+			go b.instance.Reclaim()
+		}
+	case spec.State == api.Ready && b.instance != nil:
+		err = b.instance.Thaw()
+	case spec.State == api.Ready:
+		if err = n.admit(ctx); err == nil {
+			applied.Restarted, err = true, n.boot(ctx, b)
+		}
+	}
+	if err != nil {
+		return nodeproto.Applied{}, err
+	}
+	if b.Spec.State != spec.State || b.Spec.Generation != spec.Generation || applied.Restarted {
+		b.Spec.State, b.Spec.Generation = spec.State, spec.Generation
+		if err := b.save(); err != nil { // the database has it, and applies it again after a restart
+			n.log.Warn("cannot record a box's state", "box", spec.ID, "error", err)
+		}
+	}
+	return applied, nil
+}
+
+func (n *Node) create(ctx context.Context, spec nodeproto.BoxSpec) error {
+	if n.runtimes[spec.Runtime] == nil {
+		return unknownRuntime(spec.Runtime)
+	}
+	if err := n.admit(ctx); err != nil {
+		return err
+	}
+	b := n.takeWarm(spec)
+	if b == nil {
+		var err error
+		if b, err = n.build(ctx, spec); err != nil {
+			return err
+		}
+	}
+	b.mu.Lock()
+	b.Spec = spec
+	err := b.save()
+	b.mu.Unlock()
+	if err != nil {
+		n.discard(b)
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.boxes[spec.ID] = b
+	return nil
+}
+
+// build makes and boots a box that has no id yet.
+func (n *Node) build(ctx context.Context, spec nodeproto.BoxSpec) (*box, error) {
+	spec.ID = ""
+	b := n.newBox(nodeproto.NewVolumeName(), record{Spec: spec})
+	if err := os.Mkdir(b.dir, 0o700); err != nil {
+		return nil, api.Errorf(api.NoSpace, "the server cannot write its data folder (%w); free space on the host", err)
+	}
+	b.mu.Lock()
+	err := b.save()
+	if err == nil {
+		err = n.createDisk(b)
+	}
+	if err == nil {
+		err = n.boot(ctx, b)
+	}
+	b.mu.Unlock()
+	if err != nil {
+		n.discard(b)
+		return nil, err
+	}
+	return b, nil
+}
+
+func (n *Node) createDisk(b *box) error {
+	var from *disk.Source
+	if b.Spec.Snapshot != "" {
+		saved := n.pool.Snapshot(b.Spec.Snapshot)
+		if !saved.Exists() {
+			return api.Errorf(api.Gone, "the snapshot's files are no longer on this host; start without it")
+		}
+		from = new(saved.Source())
+	}
+	if err := b.disk.CreateBox(int64(b.Spec.Caps.DiskMB)<<20, from); err != nil {
+		return err
+	}
+	var err error
+	if from == nil {
+		err = openToUser(b.disk.Work())
+	}
+	// No box has run on this sbx yet, so its names can be trusted.
+	return errors.Join(err, os.WriteFile(filepath.Join(b.disk.Sbx(), ".gitignore"), []byte("*\n"), 0o644),
+		os.Mkdir(filepath.Join(b.disk.Sbx(), "sync"), 0o755), os.Mkdir(filepath.Join(b.disk.Sbx(), "env"), 0o755),
+		os.MkdirAll(syncRecords(b), 0o755), n.markStart(b))
+}
+
+// openToUser lets the image's ordinary user write in a new /work.
+func openToUser(work string) error {
+	const userGroup = 1000
+	return errors.Join(os.Chown(work, 0, userGroup), os.Chmod(work, 0o775), os.Mkdir(filepath.Join(work, ".sbx"), 0o755))
+}
+
+// syncRecords is in the subvolume that a fork copies, so that a fork knows what was synced.
+func syncRecords(b *box) string { return filepath.Join(b.disk.Root(), "sync") }
+
+func (n *Node) boot(ctx context.Context, b *box) error {
+	base := n.image
+	if b.Spec.Image != base.ID {
+		var err error
+		if base, err = n.config.Images.Get(b.Spec.Image); err != nil {
+			return err
+		}
+	}
+	select {
+	case n.booting <- struct{}{}:
+		defer func() { <-n.booting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	b.Supply = filepath.Base(n.supply.dir)
+	programs := filepath.Dir(guestproto.ProgramPath)
+	instance, err := b.runtime.Start(ctx, runtime.Spec{
+		Name: b.name, Caps: b.Spec.Caps, Env: slices.Concat(base.Env, n.supply.env),
+		Layers: slices.Concat(base.Layers, []string{n.supply.dir}), Upper: b.disk.Root(),
+		Mounts: []runtime.Mount{
+			{Source: filepath.Join(n.supply.dir, programs), Target: programs, ReadOnly: true},
+			{Source: b.work.Work(), Target: api.WorkDir},
+			{Source: b.disk.Sbx(), Target: guestproto.SbxDir},
+			{Source: syncRecords(b), Target: guestproto.SbxDir + "/sync"},
+			{Target: guestproto.SbxDir + "/env"},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if err := n.connect(b, instance); err != nil {
+		return errors.Join(fmt.Errorf("connect the box: %w", err), b.halt())
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+// Package node runs one host's boxes: their runtimes, disks, images and network. It knows no
+// accounts and no SQL. Start from Open, which gives a nodeproto.Node.
+//
+// A node keeps a record of each box on disk. Boxes outlive the process, and the next Open adopts
+// them from those records.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"sync"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/node/disk"
+	"github.com/sandlot/sandlot/internal/node/hostconf"
+	"github.com/sandlot/sandlot/internal/node/image"
+	"github.com/sandlot/sandlot/internal/node/network"
+	"github.com/sandlot/sandlot/internal/node/runtime"
+	"github.com/sandlot/sandlot/internal/node/runtime/container"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+)
+
+// Config is a node's settings.
+type Config struct {
+	Home
+	Images        image.Cache
+	GuestProgram  string   // the path of sandlot-guest
+	Runtime       string   // the default
+	Allow         []string // destinations that boxes may reach besides the internet
+	Warm          int      // boxes kept started for the next callers
+	AutoSnapshots bool
+	PoolMaxMB     int // 0 for as much as the host's disk has
+	ReserveMB     int // memory that boxes leave to the host; 0 for a share of it
+	Progress      func(line string)
+	Log           *slog.Logger
+}
+
+// Node implements nodeproto.Node.
+type Node struct {
+	config   Config
+	log      *slog.Logger
+	host     *host
+	pool     *disk.Pool
+	network  *network.Host
+	runtimes map[string]runtime.Runtime
+	image    image.Image
+	supply   supply
+	warm     warmPool
+	booting  chan struct{} // more at once than there are cores only slows each
+	events   chan nodeproto.Event
+
+	closing    context.Context
+	close      context.CancelFunc
+	background sync.WaitGroup
+
+	workspaces sync.Mutex // held while one is made
+
+	mu    sync.Mutex
+	boxes map[string]*box
+}
+
+var _ nodeproto.Node = (*Node)(nil)
+
+// Open builds the default image if it is missing, and adopts the boxes of an earlier process.
+func Open(ctx context.Context, config Config) (_ *Node, err error) {
+	if config.Runtime != container.Name {
+		return nil, unknownRuntime(config.Runtime)
+	}
+	n := &Node{
+		config: config, log: config.Log, boxes: map[string]*box{},
+		booting: make(chan struct{}, 2*goruntime.NumCPU()), events: make(chan nodeproto.Event, 1024),
+	}
+	if err := os.MkdirAll(config.recordsDir(), 0o700); err != nil {
+		return nil, err
+	}
+	if n.host, err = openHost(config); err != nil {
+		return nil, err
+	}
+	containers, err := container.Open(config.runDir(), n.host.boxes)
+	if err != nil {
+		return nil, err
+	}
+	n.runtimes = map[string]runtime.Runtime{container.Name: containers}
+	if n.image, err = config.Images.Ensure(ctx, config.Progress); err != nil {
+		return nil, fmt.Errorf("build the default image: %w", err)
+	}
+	settings := hostconf.Read(ctx)
+	if n.network, err = openNetwork(config, settings); err != nil {
+		return nil, err
+	}
+	if n.pool, err = disk.Open(config.poolConfig()); err != nil {
+		return nil, err
+	}
+	n.closing, n.close = context.WithCancel(context.Background())
+	if n.supply, err = makeSupply(n.pool, config.GuestProgram, settings); err == nil {
+		err = n.adopt()
+	}
+	if err != nil {
+		n.Close()
+		return nil, err
+	}
+	n.host.fitDisk(n.pool.Space())
+	n.warm.wanted = make(chan struct{}, 1)
+	n.background.Go(n.keepWarm)
+	n.background.Go(n.watchSpace)
+	return n, nil
+}
+
+func unknownRuntime(name string) error {
+	return api.Errorf(api.Unsupported, "this server has no runtime %q; use %s", name, container.Name)
+}
+
+func openNetwork(config Config, settings hostconf.Settings) (*network.Host, error) {
+	var rules []network.Rule
+	for _, text := range config.Allow {
+		rule, err := network.ParseRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("--allow: %w", err)
+		}
+		rules = append(rules, rule)
+	}
+	for _, endpoint := range settings.Endpoints {
+		if rule, err := network.ParseRule(endpoint); err == nil {
+			rules = append(rules, rule)
+		} else {
+			config.Log.Warn("boxes cannot be allowed a mirror of the host", "mirror", endpoint, "error", err)
+		}
+	}
+	return network.New(network.Config{Allow: rules, Log: config.Log}), nil
+}
+
+// Close lets go of the boxes, which run on. Only warm ones are removed.
+func (n *Node) Close() {
+	n.close()
+	n.background.Wait()
+	for b := n.warm.take(); b != nil; b = n.warm.take() {
+		n.discard(b)
+	}
+	for _, b := range n.all() {
+		b.timeline.wait(context.Background())
+		b.mu.Lock()
+		b.disconnect()
+		b.mu.Unlock()
+	}
+	n.pool.Close()
+}
+
+// Info implements nodeproto.Boxes.
+func (n *Node) Info(context.Context) (nodeproto.Info, error) {
+	return nodeproto.Info{Runtimes: []string{n.config.Runtime}, Image: n.image.ID, MaxCaps: n.host.maxCaps}, nil
+}
+
+// Events implements nodeproto.Boxes.
+func (n *Node) Events() <-chan nodeproto.Event { return n.events }
+
+// Specs implements nodeproto.Boxes.
+func (n *Node) Specs(context.Context) ([]nodeproto.BoxSpec, error) {
+	var specs []nodeproto.BoxSpec
+	for _, b := range n.all() {
+		b.mu.Lock()
+		specs = append(specs, b.Spec)
+		b.mu.Unlock()
+	}
+	return specs, nil
+}
+
+func (n *Node) all() []*box {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Values(n.boxes))
+}
+
+func (n *Node) find(id string) (*box, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if b := n.boxes[id]; b != nil {
+		return b, nil
+	}
+	return nil, gone(id)
+}
+
+func gone(id string) error {
+	return api.Errorf(api.Gone, "the disk of box %s is no longer on this host; start a new box", id)
+}
+
+// Home is where an installation keeps its things.
+type Home struct {
+	Dir          string // the data folder
+	Installation string // marks all that is outside it: cgroups and run state
+	PoolFolder   string // on btrfs, in place of a loop file in Dir
+}
+
+func (h Home) recordsDir() string { return filepath.Join(h.Dir, "boxes") }
+func (h Home) runDir() string     { return filepath.Join("/run/sandlot", h.Installation) }
+func (h Home) cgroupName() string { return "sandlot-" + h.Installation }
+
+func (h Home) diskConfig() disk.Config {
+	config := disk.Config{Dir: h.Dir}
+	if h.PoolFolder != "" {
+		config.Folder = filepath.Join(h.PoolFolder, h.cgroupName())
+	}
+	return config
+}
+
+func (c Config) poolConfig() disk.Config {
+	config := c.diskConfig()
+	config.MaxBytes, config.HostReserve, config.Log = int64(c.PoolMaxMB)<<20, diskReserve, c.Log
+	return config
+}
+
+// Purge removes every box, cgroup, mount and disk of an installation that no server has open.
+func Purge(home Home) error {
+	if err := container.Purge(home.runDir()); err != nil {
+		return err
+	}
+	if err := errors.Join(purgeCgroups(home), disk.Purge(home.diskConfig())); err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(home.runDir()), os.RemoveAll(home.recordsDir()))
+}
+
+// CheckPoolFolder says why a folder cannot be Home.PoolFolder.
+func CheckPoolFolder(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	return disk.CheckFolder(dir)
+}

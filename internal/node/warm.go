@@ -1,0 +1,132 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/frame"
+	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/nodeproto"
+)
+
+const (
+	refillPause = 20 * time.Millisecond // the box that was just claimed gets the cores first
+	refillRetry = 10 * time.Second
+)
+
+// warmPool is started boxes of the default runtime and image. They hold nothing of anyone's,
+// and each is claimed once.
+type warmPool struct {
+	wanted chan struct{}
+
+	mu    sync.Mutex
+	boxes []*box
+}
+
+func (w *warmPool) take() *box {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.boxes) == 0 {
+		return nil
+	}
+	b := w.boxes[0]
+	w.boxes = w.boxes[1:]
+	return b
+}
+
+func (w *warmPool) add(b *box) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.boxes = append(w.boxes, b)
+}
+
+func (w *warmPool) size() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.boxes)
+}
+
+// takeWarm gives a box with the spec's caps, or nil when the spec must start cold.
+func (n *Node) takeWarm(spec nodeproto.BoxSpec) *box {
+	if spec.Snapshot != "" || spec.Workspace != "" || spec.Image != n.image.ID || spec.Runtime != n.config.Runtime {
+		return nil
+	}
+	b := n.warm.take()
+	select {
+	case n.warm.wanted <- struct{}{}:
+	default:
+	}
+	if b == nil {
+		return nil
+	}
+	b.mu.Lock()
+	err := errDown
+	if b.instance != nil {
+		err = errors.Join(b.instance.SetCaps(spec.Caps), b.disk.SetQuota(int64(spec.Caps.DiskMB)<<20))
+	}
+	b.mu.Unlock()
+	if err != nil {
+		n.log.Warn("a warm box is unusable", "error", err)
+		n.discard(b)
+		return nil
+	}
+	return b
+}
+
+func (n *Node) keepWarm() {
+	for {
+		var retry <-chan time.Time
+		for n.warm.size() < n.config.Warm && retry == nil && n.closing.Err() == nil {
+			if err := n.addWarm(); err != nil {
+				retry = time.After(refillRetry)
+				if n.closing.Err() == nil {
+					n.log.Warn("cannot keep a box warm", "error", err)
+				}
+			}
+		}
+		select {
+		case <-n.closing.Done():
+			return
+		case <-retry:
+		case <-n.warm.wanted:
+			time.Sleep(refillPause)
+		}
+	}
+}
+
+func (n *Node) addWarm() error {
+	if lack := n.lack(); lack != "" {
+		return errors.New(lack)
+	}
+	b, err := n.build(n.closing, nodeproto.BoxSpec{State: api.Ready, Runtime: n.config.Runtime, Image: n.image.ID, Caps: n.host.maxCaps})
+	if err != nil {
+		return err
+	}
+	if err := rehearse(n.closing, b); err != nil {
+		n.discard(b)
+		return err
+	}
+	n.warm.add(b)
+	return nil
+}
+
+// rehearse runs one command, which proves the box and pays the costs of a first one.
+func rehearse(ctx context.Context, b *box) error {
+	b.mu.Lock()
+	session := b.session
+	b.mu.Unlock()
+	if session.Session == nil {
+		return errDown
+	}
+	stream, err := session.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = guestproto.Run.Call(ctx, frame.Over(stream), guestproto.RunRequest{
+		ID: "warm", Wait: time.Minute, Start: &guestproto.Command{Command: api.Command{Cmd: ":"}},
+	})
+	return err
+}

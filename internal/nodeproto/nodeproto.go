@@ -1,0 +1,125 @@
+// Package nodeproto is what the control plane asks of a host. Start from Node.
+//
+// Everything that crosses it is a plain value or a byte stream, so that a node can be on
+// another machine.
+package nodeproto
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"io"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+// Node is one host's boxes and their disks.
+type Node interface {
+	Boxes
+	History
+	Snapshots
+	Workspaces
+}
+
+// Boxes runs boxes.
+type Boxes interface {
+	Info(ctx context.Context) (Info, error)
+	// Apply brings a box to its spec, and is safe to repeat. It refuses an older generation
+	// than it has seen with api.Conflict, and a box that it lacks and is not to create with
+	// api.Gone. A failed creation leaves nothing behind.
+	Apply(ctx context.Context, spec BoxSpec) (Applied, error)
+	// Dial opens a stream to the box's guest. It gives api.Unavailable when the guest is dead.
+	Dial(ctx context.Context, boxID string) (io.ReadWriteCloser, error)
+	// Inspect wakes nothing.
+	Inspect(ctx context.Context, boxID string) (BoxState, error)
+	// Specs lists the boxes that the node holds, as last applied.
+	Specs(ctx context.Context) ([]BoxSpec, error)
+	// Events may drop an event. Dial and Inspect tell the same things.
+	Events() <-chan Event
+}
+
+// History keeps /work as it was after each step.
+type History interface {
+	// BeginStep waits briefly for the last step's snapshot. If that is still being taken, the
+	// two steps share one, and it gives the earlier one's number.
+	BeginStep(ctx context.Context, boxID string, step int) (sharedWith int, err error)
+	// EndStep returns at once, and takes a snapshot in the background if /work has changed.
+	EndStep(ctx context.Context, boxID string, step int) error
+	Diff(ctx context.Context, boxID string, since Moment, maxPatchBytes int) (api.DiffResult, error)
+	// Rewind first saves the present as Moment{Before: step}. The box must be running.
+	Rewind(ctx context.Context, boxID string, to Moment, step int) (api.RewindResult, error)
+}
+
+// Snapshots keeps whole filesystems. Names come from NewVolumeName.
+type Snapshots interface {
+	// CreateSnapshot saves the box's disk. Its workspace, if it has one, is saved only when asked for.
+	CreateSnapshot(ctx context.Context, boxID, name string, withWorkspace bool) error
+	// DeleteSnapshot is safe to repeat.
+	DeleteSnapshot(ctx context.Context, name string) error
+}
+
+// Workspaces keeps /work folders that outlive boxes. Names come from NewVolumeName.
+type Workspaces interface {
+	// ApplyWorkspace makes the workspace if it is missing, and sets its quota.
+	ApplyWorkspace(ctx context.Context, name string, quotaMB int) error
+	WorkspaceUsed(ctx context.Context, name string) (int64, error)
+	BrowseWorkspace(ctx context.Context, name, path string, page api.Page) (api.Listing, error)
+	// ReadWorkspace gives a file's bytes, or a folder as a tar.gz.
+	ReadWorkspace(ctx context.Context, name, path string) (content io.ReadCloser, archive bool, err error)
+	RemoveFromWorkspace(ctx context.Context, name, path string) error
+	// DeleteWorkspace is safe to repeat.
+	DeleteWorkspace(ctx context.Context, name string) error
+}
+
+// NewVolumeName names a snapshot or a workspace: twelve hexadecimal digits.
+func NewVolumeName() string {
+	var name [6]byte
+	_, _ = rand.Read(name[:])
+	return hex.EncodeToString(name[:])
+}
+
+// Info is what a node can do.
+type Info struct {
+	Runtimes []string // the default first
+	Image    string   // the default image
+	MaxCaps  api.Caps
+}
+
+// BoxSpec is what a box should be. A node stores it, so its JSON only grows.
+type BoxSpec struct {
+	ID         string    `json:"id"`
+	Generation int64     `json:"generation"`
+	State      api.State `json:"state"` // Ready, Frozen or Stopped
+	Create     bool      `json:"create,omitempty"`
+	Runtime    string    `json:"runtime"`
+	Image      string    `json:"image"`
+	Caps       api.Caps  `json:"caps"`
+	Snapshot   string    `json:"snapshot,omitempty"`  // what the disk starts as
+	Workspace  string    `json:"workspace,omitempty"` // mounted as /work
+}
+
+// Applied is what Apply had to do.
+type Applied struct {
+	Restarted bool // the box came back from its disk, without its processes
+}
+
+// BoxState is a box as the node sees it.
+type BoxState struct {
+	Down    bool // its disk is here, but it has no processes
+	Usage   api.Usage
+	Refused []api.Refusal
+	Saved   []StepRange
+}
+
+// StepRange is the steps that share one snapshot of /work; usually one.
+type StepRange struct{ First, Last int }
+
+// Moment is an earlier state of /work. One field is set.
+type Moment struct {
+	Snapshot string
+	After    int // a step
+	Before   int // a step that was a rewind
+}
+
+// Event says that a box's processes have gone without being asked to.
+type Event struct{ BoxID string }

@@ -1,0 +1,149 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandlot/sandlot/internal/node"
+	"github.com/sandlot/sandlot/internal/node/cgroup"
+	"github.com/sandlot/sandlot/internal/node/image"
+)
+
+// Level is how much a finding matters.
+type Level string
+
+// The levels. Boxes cannot run while a check fails.
+const (
+	OK   Level = "ok"
+	Note Level = "note"
+	Fail Level = "FAIL"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check  string `json:"check"`
+	Level  Level  `json:"level"`
+	Detail string `json:"detail"`
+}
+
+type report []Finding
+
+func (r *report) add(check string, level Level, format string, values ...any) {
+	*r = append(*r, Finding{check, level, fmt.Sprintf(format, values...)})
+}
+
+// need adds a finding that is good, or else a failure with its remedy.
+func (r *report) need(check string, holds bool, good, bad string) {
+	if holds {
+		r.add(check, OK, "%s", good)
+	} else {
+		r.add(check, Fail, "%s", bad)
+	}
+}
+
+// Doctor checks this host. It changes nothing, and works while a server runs.
+func Doctor(data, images string) []Finding {
+	var r report
+	r.need("root", os.Geteuid() == 0, "running as root", "boxes need root; run Sandlot, and this check, with sudo")
+	r.checkKernel()
+	for _, program := range []struct{ name, pkg string }{{"runc", "runc"}, {"mkfs.btrfs", "btrfs-progs"}} {
+		path, err := exec.LookPath(program.name)
+		r.need(program.name, err == nil, path, "missing; install it with `apt-get install "+program.pkg+"`")
+	}
+	r.need("guest", exists(guestProgram()), guestProgram(), guestProgram()+" is missing; `make build` makes it")
+	r.checkCgroups()
+	r.checkImage(image.Cache{Dir: images})
+	if swap := node.SwapBytes(); swap > 0 {
+		r.add("swap", OK, "%d MB; frozen boxes give their memory back", swap>>20)
+	} else {
+		r.add("swap", Note, "none, so frozen boxes cannot give their memory back; add swap to keep more of them")
+	}
+	r.checkData(data)
+	return r
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (r *report) checkKernel() {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	release := unix.ByteSliceToString(name.Release[:])
+	var major, minor int
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor)
+	version := major*100 + minor
+	r.need("kernel", version >= 519, "Linux "+release, "Linux "+release+" cannot map the ids of an overlay; upgrade to 5.19 or later")
+	if version >= 519 && version < 607 {
+		r.add("quotas", Note, "before Linux 6.7, btrfs has only full quota groups: snapshots are slower, and disk caps lag just after a fork")
+	}
+	filesystems, _ := os.ReadFile("/proc/filesystems")
+	for _, kind := range []string{"btrfs", "overlay"} {
+		loadable := func() bool { return exec.Command("modprobe", "--dry-run", kind).Run() == nil }
+		r.need(kind, strings.Contains(string(filesystems), "\t"+kind+"\n") || loadable(), "in the kernel", "this kernel lacks it; install its extra modules, or your distribution's usual kernel")
+	}
+	r.need("tun", exists("/dev/net/tun"), "/dev/net/tun", "/dev/net/tun is missing; run `modprobe tun`")
+	r.need("loop", exists("/dev/loop-control"), "/dev/loop-control", "/dev/loop-control is missing; run `modprobe loop`")
+	limit, _ := os.ReadFile("/proc/sys/user/max_user_namespaces")
+	r.need("namespaces", len(limit) > 0 && limit[0] != '0', "user namespaces are allowed", "user namespaces are off; set the sysctl user.max_user_namespaces to 10000")
+}
+
+func (r *report) checkCgroups() {
+	switch own, err := cgroup.Own(); {
+	case err != nil && own != nil && exists("/run/systemd/system"):
+		r.add("cgroups", OK, "v2; serve asks systemd for a scope of its own")
+	case err != nil:
+		r.add("cgroups", Fail, "%v", err)
+	case own.V1():
+		r.add("cgroups", OK, "v1 for caps, with the cgroup2 tree")
+	default:
+		r.add("cgroups", OK, "v2")
+	}
+}
+
+func (r *report) checkImage(cache image.Cache) {
+	built, ok, err := cache.Default()
+	switch _, toolErr := exec.LookPath("mmdebstrap"); {
+	case err != nil:
+		r.add("image", Fail, "%v", err)
+	case !ok && toolErr != nil:
+		r.add("image", Fail, "not built, and mmdebstrap is missing; install it with `apt-get install mmdebstrap debian-archive-keyring`")
+	case !ok:
+		r.add("image", Note, "not built yet; serve builds it, which takes a few minutes")
+	default:
+		r.add("image", OK, "%s in %s", built.ID, cache.Dir)
+	}
+	for _, note := range built.Notes {
+		r.add("image", Note, "%s", note)
+	}
+}
+
+func (r *report) checkData(dir string) {
+	const comfortable = 5 << 30
+	found, err := readInstallation(dir)
+	if err != nil && !errors.Is(err, errNotAFolder) {
+		r.add("data", Fail, "%v", err)
+		return
+	}
+	var disk unix.Statfs_t
+	for at, _ := filepath.Abs(dir); unix.Statfs(at, &disk) != nil && at != "/"; {
+		at = filepath.Dir(at)
+	}
+	if free := int64(disk.Bavail) * disk.Bsize; free < comfortable {
+		r.add("data", Note, "%s has only %d MB free, which leaves boxes little; free some, or choose another folder with --data", dir, free>>20)
+	} else {
+		r.add("data", OK, "%s has %d GB free", dir, free>>30)
+	}
+	if err == nil {
+		for _, files := range node.Strays(node.Home{Dir: dir, Installation: found.ID, PoolFolder: found.Pool}) {
+			r.add("data", Note, "a box's disk has no record, and is kept; its files are in %s", files)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/atomicfile"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/node"
+)
+
+// What a data folder holds, beside the node's things.
+const (
+	installationFile = "installation.json"
+	databaseFile     = "sandlot.db"
+	clientFile       = "client.json"
+	blobsDir         = "blobs"
+)
+
+// installation ties a data folder to its database, and to all that it has outside itself.
+type installation struct {
+	ID   string `json:"id"`
+	Pool string `json:"pool,omitempty"`
+}
+
+var installationID = regexp.MustCompile(`^[a-z0-9]{10}$`)
+
+// folder is a data folder that this process has locked.
+type folder struct {
+	node.Home
+	lock *os.File
+}
+
+var errNotAFolder = errors.New("it is not a Sandlot data folder")
+
+func needRoot(command string) error {
+	if os.Geteuid() != 0 {
+		return api.Errorf(api.Forbidden, "sandlot %s needs root, to make namespaces, mounts and cgroups; run it with sudo", command)
+	}
+	return nil
+}
+
+// lockFolder waits briefly, for a server that has just been killed.
+func lockFolder(dir string) (*folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(3 * time.Second); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			lock.Close()
+			return nil, api.Errorf(api.Conflict, "a server is running on %s; stop it first, or use another folder with --data", dir)
+		}
+	}
+	return &folder{Home: node.Home{Dir: dir}, lock: lock}, nil
+}
+
+func readInstallation(dir string) (installation, error) {
+	var found installation
+	path := filepath.Join(dir, installationFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found, errNotAFolder
+	} else if err != nil {
+		return found, err
+	}
+	if json.Unmarshal(text, &found) != nil || !installationID.MatchString(found.ID) {
+		return found, fmt.Errorf("%s is damaged; restore it from a copy", path)
+	}
+	return found, nil
+}
+
+// identify reads the folder's installation, or makes it on the first start.
+func (f *folder) identify(pool string) (err error) {
+	if pool != "" {
+		if pool, err = filepath.Abs(pool); err != nil {
+			return err
+		}
+	}
+	found, err := readInstallation(f.Dir)
+	if errors.Is(err, errNotAFolder) {
+		// purge deletes these by name, so they must never be someone else's.
+		for _, name := range []string{"boxes", "pool", "pool.img", blobsDir} {
+			if _, err := os.Lstat(filepath.Join(f.Dir, name)); err == nil {
+				return fmt.Errorf("%s has %q but no %s; give --data an empty folder, or restore that file", f.Dir, name, installationFile)
+			}
+		}
+		if err := node.CheckPoolFolder(pool); err != nil {
+			return err
+		}
+		found = installation{ID: account.RandomID(10), Pool: pool}
+		text, _ := json.Marshal(found)
+		err = atomicfile.WriteDurably(filepath.Join(f.Dir, installationFile), text, 0o600)
+	}
+	if err == nil && pool != "" && pool != found.Pool {
+		err = fmt.Errorf("%s was first served with --pool %q, where its boxes are; leave --pool out", f.Dir, found.Pool)
+	}
+	f.Installation, f.PoolFolder = found.ID, found.Pool
+	return err
+}
+
+// Purge removes every box, mount and cgroup of a data folder, and all its data.
+func Purge(dir string) error {
+	if err := needRoot("purge"); err != nil {
+		return err
+	}
+	f, err := lockFolder(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.lock.Close()
+	found, err := readInstallation(f.Dir)
+	if entries, _ := os.ReadDir(f.Dir); len(entries) == 0 {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("nothing was purged in %s: %w", f.Dir, err)
+	}
+	f.Installation, f.PoolFolder = found.ID, found.Pool
+	if err := node.Purge(f.Home); err != nil {
+		return err
+	}
+	for _, name := range []string{blobsDir, databaseFile, databaseFile + "-wal", databaseFile + "-shm", clientFile, installationFile} {
+		if err := os.RemoveAll(filepath.Join(f.Dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

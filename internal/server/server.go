@@ -1,0 +1,206 @@
+// Package server puts the whole of Sandlot in one process: fronts, control plane, store and node.
+// It is wiring; start from Run.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/atomicfile"
+	"github.com/sandlot/sandlot/internal/blob"
+	"github.com/sandlot/sandlot/internal/control/account"
+	"github.com/sandlot/sandlot/internal/control/box"
+	"github.com/sandlot/sandlot/internal/control/catalog"
+	"github.com/sandlot/sandlot/internal/control/download"
+	"github.com/sandlot/sandlot/internal/control/workspace"
+	"github.com/sandlot/sandlot/internal/front/mcp"
+	"github.com/sandlot/sandlot/internal/front/preview"
+	"github.com/sandlot/sandlot/internal/front/rest"
+	"github.com/sandlot/sandlot/internal/jsontext"
+	"github.com/sandlot/sandlot/internal/node"
+	"github.com/sandlot/sandlot/internal/node/cgroup"
+	"github.com/sandlot/sandlot/internal/node/image"
+	"github.com/sandlot/sandlot/internal/store"
+)
+
+const shutdownGrace = 5 * time.Second
+
+// Run serves until ctx ends. Boxes run on, and the next Run adopts them.
+func Run(ctx context.Context, config Config) error {
+	if err := errors.Join(needRoot("serve"), config.check()); err != nil {
+		return err
+	}
+	cgroup.EnterOwnScope()
+	syscall.Umask(0o022)
+	if err := os.MkdirAll(config.Data, 0o700); err != nil {
+		return err
+	}
+	f, err := lockFolder(config.Data)
+	if err != nil {
+		return err
+	}
+	defer f.lock.Close()
+	listener, err := net.Listen("tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s (%w); stop what uses it, or choose another address with --listen", config.Listen, err)
+	}
+	defer listener.Close()
+	public, err := config.publicURL(listener)
+	if err != nil {
+		return err
+	}
+	if err := f.identify(config.Pool); err != nil {
+		return err
+	}
+	db, err := openDatabase(ctx, f)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := writeClientConfig(ctx, f.Dir, account.Service{Store: db}, public.String()); err != nil {
+		return err
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		config.Log.Warn("listening beyond loopback with no TLS, so keys and code cross the network in the clear; put a TLS proxy in front")
+	}
+	s := &server{Config: config, folder: f, db: db, public: public}
+	return s.serve(ctx, listener)
+}
+
+type server struct {
+	Config
+	folder *folder
+	db     *store.Store
+	public *url.URL
+	gate   gate
+}
+
+func openDatabase(ctx context.Context, f *folder) (*store.Store, error) {
+	path := filepath.Join(f.Dir, databaseFile)
+	db, err := store.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	owner, err := db.Setting(ctx, "installation", f.Installation)
+	if err == nil && owner != f.Installation {
+		err = fmt.Errorf("%s is the database of another data folder; put back this folder's own", path)
+	}
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// writeClientConfig keeps the key that the file has, if it still works.
+func writeClientConfig(ctx context.Context, dir string, accounts account.Service, address string) error {
+	path := filepath.Join(dir, clientFile)
+	var old api.ClientConfig
+	text, _ := os.ReadFile(path)
+	_ = jsontext.Decode(text, &old)
+	current := api.ClientConfig{URL: address, APIKey: old.APIKey}
+	_, err := accounts.Authenticate(ctx, old.APIKey)
+	if api.IsType(err, api.Unauthenticated) {
+		current.APIKey, err = accounts.FirstKey(ctx)
+	}
+	if err != nil || current == old {
+		return err
+	}
+	text, _ = json.MarshalIndent(current, "", "  ")
+	return atomicfile.WriteDurably(path, append(text, '\n'), 0o600)
+}
+
+func (s *server) serve(ctx context.Context, listener net.Listener) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	web := &http.Server{
+		Handler: &s.gate, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	defer web.Close()
+	go func() { stop(web.Serve(listener)) }()
+
+	host, err := node.Open(ctx, node.Config{
+		Home: s.folder.Home, Images: image.Cache{Dir: s.Images}, GuestProgram: guestProgram(), Runtime: s.Runtime,
+		Allow: s.Allow, Warm: s.Warm, AutoSnapshots: !s.NoAutoSnapshots, PoolMaxMB: s.PoolMaxMB, ReserveMB: s.ReserveMB, Log: s.Log,
+		Progress: func(line string) {
+			s.gate.progress.Store(&line)
+			s.Log.Info("building the default image", "step", line)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	blobs, err := blob.OpenFolder(filepath.Join(s.folder.Dir, blobsDir))
+	if err != nil {
+		return err
+	}
+	defer blobs.Close()
+	boxes, handler, err := s.assemble(ctx, host, blobs)
+	if err != nil {
+		return err
+	}
+	if err := boxes.Recover(ctx); err != nil {
+		return fmt.Errorf("recover the boxes: %w", err)
+	}
+	var reconciling sync.WaitGroup
+	defer reconciling.Wait()
+	reconciling.Go(func() { boxes.Run(ctx) })
+	s.gate.ready.Store(&handler)
+	s.Log.Info("ready", "url", s.public.String(), "clientConfig", filepath.Join(s.folder.Dir, clientFile), "version", s.Version)
+
+	<-ctx.Done()
+	s.Log.Info("shutting down; boxes keep running, and the next start adopts them")
+	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	_ = web.Shutdown(grace) // what is still waiting then is cut off, and its work goes on in its box
+	if failure, ok := errors.AsType[*net.OpError](context.Cause(ctx)); ok {
+		return failure
+	}
+	return nil
+}
+
+func (s *server) assemble(ctx context.Context, host *node.Node, blobs blob.Store) (*box.Service, http.Handler, error) {
+	downloads, err := download.New(ctx, s.db, blobs, s.public.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	domain := s.BoxDomain
+	if port := s.public.Port(); port != "" {
+		domain += ":" + port
+	}
+	services := catalog.Services{Accounts: account.Service{Store: s.db}, Workspaces: workspace.Service{Store: s.db, Node: host}}
+	services.Boxes = box.New(box.Config{
+		Store: s.db, Node: host, Agents: services.Accounts, Workspaces: services.Workspaces, Downloads: downloads,
+		Unit: s.Unit, Scheme: s.public.Scheme, Domain: domain, Log: s.Log,
+	})
+	registry := catalog.New(services, s.Log)
+	routes := rest.Routes(rest.Config{
+		Registry: registry, Authenticate: services.Accounts.Authenticate, OpenLink: services.Boxes.OpenLink,
+		MCP: mcp.New(registry, s.Version), Version: s.Version,
+	})
+	previews := preview.New(previewBoxes{services.Boxes}, s.BoxDomain, s.Log)
+	return services.Boxes, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case previews.Owns(r.Host):
+			previews.ServeHTTP(w, r)
+		case r.URL.Path == healthPath:
+			rest.WriteHealth(w, api.Health{OK: true})
+		default:
+			routes.ServeHTTP(w, r)
+		}
+	}), nil
+}

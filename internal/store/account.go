@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// Key is an API key, of which only the hash is kept.
+type Key struct{ ID, AccountID, Name, Hash, Scope string }
+
+// EnsureAccount gives the oldest account, after making one with this id if there is none.
+func (s *Store) EnsureAccount(ctx context.Context, id, name string) (string, error) {
+	err := s.write(ctx, may(`INSERT INTO accounts (id, name, created_at) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT 1 FROM accounts)`, id, name, Now()))
+	if err != nil {
+		return "", err
+	}
+	return one(ctx, s, itself[string], `SELECT id FROM accounts ORDER BY created_at, id LIMIT 1`)
+}
+
+// CreateAccount adds an account.
+func (s *Store) CreateAccount(ctx context.Context, id, name string) error {
+	return s.write(ctx, must(`INSERT INTO accounts (id, name, created_at) VALUES ($1, $2, $3)`, id, name, Now()))
+}
+
+// CreateKey adds a key.
+func (s *Store) CreateKey(ctx context.Context, k Key) error {
+	return s.write(ctx, must(`INSERT INTO api_keys (id, account_id, name, hash, scope, created_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+		k.ID, k.AccountID, k.Name, k.Hash, k.Scope, Now()))
+}
+
+// KeyByHash finds a key.
+func (s *Store) KeyByHash(ctx context.Context, hash string) (Key, error) {
+	return one(ctx, s, func(k *Key) []any { return []any{&k.ID, &k.AccountID, &k.Scope} },
+		`SELECT id, account_id, scope FROM api_keys WHERE hash = $1`, hash)
+}
+
+// SeeConversation records a heartbeat, or with the zero time that the conversation has left.
+func (s *Store) SeeConversation(ctx context.Context, accountID, name string, at Time) error {
+	return s.write(ctx, must(`INSERT INTO conversations (account_id, name, seen_at) VALUES ($1, $2, $3)
+		ON CONFLICT (account_id, name) DO UPDATE SET seen_at = $3`, accountID, name, at))
+}
+
+// ConversationSeen gives what SeeConversation last recorded.
+func (s *Store) ConversationSeen(ctx context.Context, accountID, name string) (Time, error) {
+	return one(ctx, s, itself[Time], `SELECT seen_at FROM conversations WHERE account_id = $1 AND name = $2`, accountID, name)
+}
+
+// Setting gives a value of the installation's, after setting it to initial if it has none.
+func (s *Store) Setting(ctx context.Context, name, initial string) (string, error) {
+	value, err := one(ctx, s, itself[string], `SELECT value FROM settings WHERE name = $1`, name)
+	if !errors.Is(err, ErrNotFound) {
+		return value, err
+	}
+	if err := s.write(ctx, may(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, initial)); err != nil {
+		return "", err
+	}
+	return s.Setting(ctx, name, initial)
+}

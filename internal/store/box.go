@@ -1,0 +1,181 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sandlot/sandlot/api"
+)
+
+// Box is a row of boxes; the first migration describes the columns.
+type Box struct {
+	ID, AccountID, Key, RequestID string
+	WorkspaceID, SnapshotID       string
+	Config                        BoxConfig
+	BoxState
+	Notice, Conversation                  string
+	Steps                                 int
+	ActedAt, UsedAt, IdleSince, CreatedAt Time
+}
+
+// BoxState is the columns that change together, by compare-and-swap on Generation.
+type BoxState struct {
+	State      api.State
+	Reason     string
+	Generation int64
+	Placed     bool
+	DueAt      Time
+}
+
+// BoxConfig is what no query looks into. It is stored as JSON, so its fields only grow.
+type BoxConfig struct {
+	Name      string            `json:"name"`
+	Goal      string            `json:"goal"`
+	URLKey    string            `json:"urlKey"`
+	Services  []api.Service     `json:"services,omitempty"`
+	Env       map[string]string `json:"env,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Caps      api.Caps          `json:"caps"`
+	Runtime   string            `json:"runtime"`
+	Image     string            `json:"image"`
+	Workspace string            `json:"workspace,omitempty"`
+	Idle      time.Duration     `json:"idleNs"`
+	Keep      time.Duration     `json:"keepNs"`
+	TTL       time.Duration     `json:"ttlNs,omitempty"`
+}
+
+// Value implements driver.Valuer.
+func (c BoxConfig) Value() (driver.Value, error) {
+	text, err := json.Marshal(c)
+	return string(text), err
+}
+
+// Scan implements sql.Scanner.
+func (c *BoxConfig) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("a box's config is stored as %T", value)
+	}
+	return json.Unmarshal([]byte(text), c)
+}
+
+const (
+	boxColumns = `id, account_id, box_key, request_id, workspace_id, snapshot_id, config, state, reason, generation, placed, due_at,
+		notice, conversation, steps, acted_at, used_at, idle_since, created_at`
+	selectBoxes = `SELECT ` + boxColumns + ` FROM boxes WHERE `
+	isLive      = `state NOT IN ('stopped', 'failed')`
+)
+
+func (b *Box) columns() []any {
+	return []any{
+		&b.ID, &b.AccountID, &b.Key, &b.RequestID, &b.WorkspaceID, &b.SnapshotID, &b.Config, &b.State, &b.Reason, &b.Generation, &b.Placed, &b.DueAt,
+		&b.Notice, &b.Conversation, &b.Steps, &b.ActedAt, &b.UsedAt, &b.IdleSince, &b.CreatedAt,
+	}
+}
+
+// CreateBox adds a box and its first step. ErrConflict says that its key or request has a box
+// already, or that its workspace has just been deleted.
+func (s *Store) CreateBox(ctx context.Context, b Box, first Step) error {
+	changes := []change{
+		must(`INSERT INTO boxes (`+boxColumns+`)
+			SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19
+			WHERE $5 = '' OR EXISTS (SELECT 1 FROM workspaces WHERE id = $5)`, b.columns()...),
+		insertStep(b.ID, first),
+	}
+	for name, value := range b.Config.Labels {
+		changes = append(changes, must(`INSERT INTO box_labels (box_id, name, value) VALUES ($1, $2, $3)`, b.ID, name, value))
+	}
+	return s.write(ctx, changes...)
+}
+
+// DeleteBox forgets a box and its steps.
+func (s *Store) DeleteBox(ctx context.Context, id string) error {
+	return s.write(ctx, may(`DELETE FROM boxes WHERE id = $1`, id))
+}
+
+// Box finds a box of any account.
+func (s *Store) Box(ctx context.Context, id string) (Box, error) {
+	return one(ctx, s, (*Box).columns, selectBoxes+`id = $1`, id)
+}
+
+// BoxByKey finds the live box that has a caller's key.
+func (s *Store) BoxByKey(ctx context.Context, accountID, key string) (Box, error) {
+	return one(ctx, s, (*Box).columns, selectBoxes+`account_id = $1 AND box_key = $2 AND box_key <> '' AND `+isLive, accountID, key)
+}
+
+// BoxByRequest finds the box that a start made.
+func (s *Store) BoxByRequest(ctx context.Context, accountID, requestID string) (Box, error) {
+	return one(ctx, s, (*Box).columns, selectBoxes+`account_id = $1 AND request_id = $2 AND request_id <> ''`, accountID, requestID)
+}
+
+// ListBoxes gives an account's boxes after a position, last used first.
+func (s *Store) ListBoxes(ctx context.Context, accountID string, ended bool, labels map[string]string, after Position, limit int) ([]Box, error) {
+	after = after.orFirst()
+	query := selectBoxes + `account_id = $1 AND (used_at, id) < ($2, $3) AND ($4 OR ` + isLive + `)`
+	args := []any{accountID, after.At, after.ID, ended, limit}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		args = append(args, name, labels[name])
+		query += fmt.Sprintf(` AND EXISTS (SELECT 1 FROM box_labels WHERE box_id = id AND name = $%d AND value = $%d)`, len(args)-1, len(args))
+	}
+	return all(ctx, s, (*Box).columns, query+` ORDER BY used_at DESC, id DESC LIMIT $5`, args...)
+}
+
+// UnfinishedBoxes gives every box that is live, or that a node may still hold.
+func (s *Store) UnfinishedBoxes(ctx context.Context) ([]Box, error) {
+	return all(ctx, s, (*Box).columns, selectBoxes+`due_at > 0`)
+}
+
+// DueBoxes gives the ids of boxes of which a deadline may have come.
+func (s *Store) DueBoxes(ctx context.Context, now Time, limit int) ([]string, error) {
+	return all(ctx, s, itself[string], `SELECT id FROM boxes WHERE due_at > 0 AND due_at <= $1 ORDER BY due_at LIMIT $2`, now, limit)
+}
+
+// SetBoxState gives ErrConflict unless the box is still at the generation.
+func (s *Store) SetBoxState(ctx context.Context, id string, generation int64, next BoxState) error {
+	return s.write(ctx, must(`UPDATE boxes SET state = $3, reason = $4, generation = $5, placed = $6, due_at = $7 WHERE id = $1 AND generation = $2`,
+		id, generation, next.State, next.Reason, next.Generation, next.Placed, next.DueAt))
+}
+
+// SetBoxConfig replaces a box's config.
+func (s *Store) SetBoxConfig(ctx context.Context, id string, config BoxConfig) error {
+	return s.write(ctx, may(`UPDATE boxes SET config = $2 WHERE id = $1`, id, config))
+}
+
+// SwapNotice gives ErrConflict unless the box's notice is still old.
+func (s *Store) SwapNotice(ctx context.Context, id, old, notice string) error {
+	return s.write(ctx, must(`UPDATE boxes SET notice = $3 WHERE id = $1 AND notice = $2`, id, old, notice))
+}
+
+// TouchBox records a use by a conversation, or with "" by nobody in particular.
+func (s *Store) TouchBox(ctx context.Context, id, conversation string) error {
+	return s.write(ctx, may(`UPDATE boxes SET used_at = $2, idle_since = $2,
+		acted_at = CASE WHEN conversation = $3 THEN $2 ELSE acted_at END WHERE id = $1`, id, Now(), conversation))
+}
+
+const aliveSetting = "alive_at"
+
+// NoteAlive records that a server is up now.
+func (s *Store) NoteAlive(ctx context.Context) error { return s.write(ctx, noteAlive()) }
+
+func noteAlive() change {
+	return may(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`,
+		aliveSetting, strconv.FormatInt(Now().UnixMilli(), 10))
+}
+
+// ExcuseDowntime keeps the time since NoteAlive from counting as any box's idleness.
+func (s *Store) ExcuseDowntime(ctx context.Context) error {
+	now := Now().UnixMilli()
+	text, err := s.Setting(ctx, aliveSetting, strconv.FormatInt(now, 10))
+	if err != nil {
+		return err
+	}
+	alive, _ := strconv.ParseInt(text, 10, 64)
+	return s.write(ctx, noteAlive(), may(`UPDATE boxes SET idle_since = CASE WHEN idle_since > $1 THEN $2 ELSE idle_since + $2 - $1 END
+		WHERE due_at > 0`, min(alive, now), now))
+}

@@ -1,0 +1,48 @@
+package store
+
+import "context"
+
+// Workspace is a row of workspaces, with the number of live boxes that share it.
+type Workspace struct {
+	ID, Key   string
+	QuotaMB   int
+	CreatedAt Time
+	Boxes     int
+}
+
+const (
+	sharers          = `FROM boxes WHERE workspace_id = workspaces.id AND workspace_id <> '' AND (placed OR ` + isLive + `)`
+	selectWorkspaces = `SELECT id, key, quota_mb, created_at, (SELECT count(*) ` + sharers + `) FROM workspaces WHERE account_id = $1 AND `
+)
+
+func (w *Workspace) columns() []any { return []any{&w.ID, &w.Key, &w.QuotaMB, &w.CreatedAt, &w.Boxes} }
+
+// EnsureWorkspace gives the workspace that has w's key, after adding w if there is none.
+func (s *Store) EnsureWorkspace(ctx context.Context, accountID string, w Workspace) (Workspace, error) {
+	err := s.write(ctx, may(`INSERT INTO workspaces (id, account_id, key, quota_mb, created_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		w.ID, accountID, w.Key, w.QuotaMB, Now()))
+	if err != nil {
+		return Workspace{}, err
+	}
+	return s.Workspace(ctx, accountID, w.Key)
+}
+
+// Workspace finds a workspace.
+func (s *Store) Workspace(ctx context.Context, accountID, key string) (Workspace, error) {
+	return one(ctx, s, (*Workspace).columns, selectWorkspaces+`key = $2`, accountID, key)
+}
+
+// ListWorkspaces gives an account's workspaces after a key.
+func (s *Store) ListWorkspaces(ctx context.Context, accountID, after string, limit int) ([]Workspace, error) {
+	return all(ctx, s, (*Workspace).columns, selectWorkspaces+`key > $2 ORDER BY key LIMIT $3`, accountID, after, limit)
+}
+
+// SetWorkspaceQuota changes a workspace's quota.
+func (s *Store) SetWorkspaceQuota(ctx context.Context, id string, quotaMB int) error {
+	return s.write(ctx, may(`UPDATE workspaces SET quota_mb = $2 WHERE id = $1`, id, quotaMB))
+}
+
+// DeleteWorkspace gives ErrConflict while a box shares the workspace.
+func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
+	return s.write(ctx, must(`DELETE FROM workspaces WHERE id = $1 AND NOT EXISTS (SELECT 1 `+sharers+`)`, id))
+}
