@@ -1,0 +1,212 @@
+//go:build linux
+
+// Package testbed runs the real binary as a server, for tests and benchmarks. Call testns.Enter
+// first, then Start.
+//
+// Boxes outlive their server, so each server has a watchdog that purges its data folder when
+// this process ends, however it ends.
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/node/image"
+)
+
+// Root is the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Programs builds sandlot and sandlot-guest once, and gives their folder. SANDLOT_TEST_BIN names
+// a folder of built ones instead.
+var Programs = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv("SANDLOT_TEST_BIN"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if out, err := exec.Command("make", "-C", Root(), "build").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("make build: %w\n%s", err, out)
+	}
+	return filepath.Join(Root(), "bin"), nil
+})
+
+// Image is the default image, which cannot be built here, with no network.
+func Image() (image.Image, error) {
+	built, ok, err := image.Cache{Dir: image.DefaultDir}.Default()
+	if err == nil && !ok {
+		err = errors.New("the default image is not built; run `make test`, or `sudo bin/sandlot image prepare`")
+	}
+	return built, err
+}
+
+// Server is `sandlot serve` on a data folder of its own.
+type Server struct {
+	*client.Client
+	Program string // the path of sandlot
+	Data    string
+	Address string // host:port, the same after a restart
+	LogFile string
+	Env     []string // added to the server's environment
+	Flags   []string
+
+	process  *exec.Cmd
+	exited   chan struct{}
+	watchdog *exec.Cmd
+	lifeline io.Closer
+}
+
+// Start runs a server with these flags, and waits until a box can start.
+func Start(flags ...string) (*Server, error) { return StartWith(nil, flags...) }
+
+// StartWith is Start with extra variables.
+func StartWith(env []string, flags ...string) (*Server, error) {
+	programs, err := Programs()
+	if _, imageErr := Image(); err != nil || imageErr != nil {
+		return nil, errors.Join(err, imageErr)
+	}
+	dir, err := os.MkdirTemp("/var/tmp", "sandlot-test-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Program: filepath.Join(programs, "sandlot"), Data: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "log"), Env: env, Flags: flags}
+	s.watchdog = exec.Command("sh", "-c", `cat >/dev/null; "$0" purge --data "$1/data" && rm -rf --one-file-system "$1"`, s.Program, dir)
+	s.watchdog.SysProcAttr, s.watchdog.Stderr = &syscall.SysProcAttr{Setsid: true}, os.Stderr
+	if s.lifeline, err = s.watchdog.StdinPipe(); err == nil {
+		err = s.watchdog.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.Address, err = FreeAddress(); err == nil {
+		err = s.Restart()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// FreeAddress gives a port of loopback on which nothing listens.
+func FreeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return listener.Addr().String(), nil
+}
+
+// Restart starts the server again, after Kill or Shutdown. Client changes only if the key has.
+func (s *Server) Restart() error {
+	log, err := os.OpenFile(s.LogFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	process := exec.Command(s.Program, slices.Concat([]string{"serve", "--data", s.Data, "--listen", s.Address}, s.Flags)...)
+	process.Env, process.Stderr = append(os.Environ(), s.Env...), log
+	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread() // Pdeathsig fires when this thread ends
+		defer close(exited)
+		err := process.Start()
+		if started <- err; err == nil {
+			_ = process.Wait()
+		}
+	}()
+	if err := <-started; err != nil {
+		return err
+	}
+	s.process, s.exited = process, exited
+	if err := s.awaitHealth(); err != nil {
+		return fmt.Errorf("%w; its log:\n%s", err, s.Log())
+	}
+	fresh, err := client.FromFile(s.ConfigFile())
+	if err == nil && (s.Client == nil || !s.knowsKey()) {
+		s.Client = fresh
+	}
+	return err
+}
+
+func (s *Server) knowsKey() bool {
+	s.HTTP.CloseIdleConnections()
+	_, err := s.Tools(background)
+	return err == nil
+}
+
+func (s *Server) awaitHealth() error {
+	probe := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); {
+		if response, err := probe.Get("http://" + s.Address + "/healthz"); err == nil {
+			if response.Body.Close(); response.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		select {
+		case <-s.exited:
+			return errors.New("the server exited")
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return errors.New("the server never became healthy")
+}
+
+// ConfigFile is the path of the server's client.json.
+func (s *Server) ConfigFile() string { return filepath.Join(s.Data, "client.json") }
+
+// Command is the CLI, pointed at this server.
+func (s *Server) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(s.Program, args...)
+	cmd.Env = append(os.Environ(), "SANDLOT_URL=", "SANDLOT_API_KEY=", "SANDLOT_CONFIG="+s.ConfigFile())
+	return cmd
+}
+
+// Log is all that the server has logged.
+func (s *Server) Log() string {
+	text, _ := os.ReadFile(s.LogFile)
+	return string(text)
+}
+
+// Pid is the server's.
+func (s *Server) Pid() int { return s.process.Process.Pid }
+
+// Kill ends the server as a crash would.
+func (s *Server) Kill() { s.end(syscall.SIGKILL) }
+
+// Shutdown asks the server to end, and reports whether it did so cleanly.
+func (s *Server) Shutdown() bool {
+	s.end(syscall.SIGTERM)
+	return s.process.ProcessState.Success()
+}
+
+func (s *Server) end(signal syscall.Signal) {
+	if s.process != nil {
+		_ = s.process.Process.Signal(signal)
+		<-s.exited
+	}
+}
+
+// Close kills the server and purges all that it made.
+func (s *Server) Close() error {
+	s.Kill()
+	s.lifeline.Close()
+	if err := s.watchdog.Wait(); err != nil {
+		return fmt.Errorf("purge %s: %w", s.Data, err)
+	}
+	return nil
+}
