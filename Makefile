@@ -1,4 +1,7 @@
-# run, test and bench install what they need, and need root: they use sudo when they are not root.
+# Each target installs what it needs. Those that run boxes need root, and use sudo to get it.
+#
+#   make run [DATA=folder] [FLAGS='--listen 127.0.0.1:7071']
+#   make test [PACKAGES=./e2e] [FLAGS='-run Sync -v']
 
 export PATH := $(CURDIR)/.tools/go/bin:$(PATH):/usr/local/go/bin:/usr/sbin:/sbin
 export CGO_ENABLED := 0
@@ -6,36 +9,40 @@ export CGO_ENABLED := 0
 VERSION := $(shell git describe --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 PREFIX ?= /usr/local
-GOLANGCI_LINT := v2.15.0
+DATA = /var/lib/sandlot
 
 .PHONY: build run test bench lint docs install clean go
 
 build: go
-	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	@[ -O . ] || [ "$$(id -u)" != 0 ] || chown -R --reference=. bin # after sudo make, the user can still build
 
 go:
-	@command -v go >/dev/null || scripts/install-go
+	@scripts/install-go
 
 run:
-	@scripts/as-root scripts/install-packages serve
+	@scripts/install-packages serve
 	@$(MAKE) --no-print-directory build
-	@scripts/run $(FLAGS)
+	@exec scripts/run '$(DATA)' $(FLAGS)
 
-test:
-	@scripts/as-root scripts/test $(FLAGS)
+test: go
+	@SANDLOT_TEST_PACKAGES='$(PACKAGES)' scripts/test $(FLAGS)
 
-bench:
+bench: build
+	@scripts/install-packages bench
 	@scripts/as-root scripts/bench $(FLAGS)
 
 lint: go
-	@GOLANGCI_LINT=$(GOLANGCI_LINT) scripts/lint
+	@scripts/lint
 
 docs: go
 	go test ./internal/control/catalog -run TestTheReference -update
 
 install: build
-	scripts/as-root scripts/install-packages serve
-	scripts/as-root install -D -t $(DESTDIR)$(PREFIX)/bin bin/sandlot bin/sandlot-guest
+	@[ -n '$(DESTDIR)' ] || scripts/install-packages serve
+	@install -D -t '$(DESTDIR)$(PREFIX)/bin' bin/sandlot bin/sandlot-guest 2>/dev/null || \
+		WHY='to write $(DESTDIR)$(PREFIX)/bin' scripts/as-root install -D -t '$(DESTDIR)$(PREFIX)/bin' bin/sandlot bin/sandlot-guest
+	@echo 'Installed sandlot and sandlot-guest in $(DESTDIR)$(PREFIX)/bin. Start with: sudo sandlot serve'
 
 clean:
 	rm -rf bin .tools
