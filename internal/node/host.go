@@ -167,7 +167,11 @@ func rememberCgroup(home Home, parent cgroup.Group) error {
 }
 
 func purgeCgroups(home Home) (err error) {
-	for _, group := range knownCgroups(home) {
+	groups := knownCgroups(home)
+	if own, _ := cgroup.Own(); own != nil {
+		groups = append(groups, own.Child(home.cgroupName()))
+	}
+	for _, group := range groups {
 		err = errors.Join(err, group.Destroy())
 	}
 	return err

@@ -8,6 +8,7 @@
 package testbed
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -74,23 +76,14 @@ func Start(flags ...string) (*Server, error) { return StartWith(nil, flags...) }
 
 // StartWith is Start with extra variables.
 func StartWith(env []string, flags ...string) (*Server, error) {
-	programs, err := Programs()
-	if _, imageErr := Image(); err != nil || imageErr != nil {
-		return nil, errors.Join(err, imageErr)
+	if _, err := Image(); err != nil {
+		return nil, err
 	}
-	dir, err := os.MkdirTemp("/var/tmp", "sandlot-test-")
+	s, err := newWatched()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Program: filepath.Join(programs, "sandlot"), Data: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "log"), Env: env, Flags: flags}
-	s.watchdog = exec.Command("sh", "-c", `cat >/dev/null; "$0" purge --data "$1/data" && rm -rf --one-file-system "$1"`, s.Program, dir)
-	s.watchdog.SysProcAttr, s.watchdog.Stderr = &syscall.SysProcAttr{Setsid: true}, os.Stderr
-	if s.lifeline, err = s.watchdog.StdinPipe(); err == nil {
-		err = s.watchdog.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
+	s.Env, s.Flags = env, flags
 	if s.Address, err = FreeAddress(); err == nil {
 		err = s.Restart()
 	}
@@ -98,6 +91,36 @@ func StartWith(env []string, flags ...string) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func newWatched() (*Server, error) {
+	programs, err := Programs()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("/var/tmp", "sandlot-test-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Program: filepath.Join(programs, "sandlot"), Data: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "log")}
+	s.watchdog = exec.Command("sh", "-c", `cat >/dev/null; "$0" purge --data "$1/data" && rm -rf --one-file-system "$1"`, s.Program, dir)
+	s.watchdog.SysProcAttr, s.watchdog.Stderr = &syscall.SysProcAttr{Setsid: true}, os.Stderr
+	if s.lifeline, err = s.watchdog.StdinPipe(); err == nil {
+		err = s.watchdog.Start()
+	}
+	return s, err
+}
+
+// NewInstallation is for a test that runs boxes with no server. What carries the id is purged by
+// purge, or when this process ends.
+func NewInstallation() (id string, purge func() error, err error) {
+	s, err := newWatched()
+	if err != nil {
+		return "", nil, err
+	}
+	id = strings.ToLower(rand.Text()[:10])
+	err = errors.Join(os.Mkdir(s.Data, 0o700), os.WriteFile(filepath.Join(s.Data, "installation.json"), fmt.Appendf(nil, `{"id": %q}`, id), 0o600))
+	return id, s.Close, err
 }
 
 // FreeAddress gives a port of loopback on which nothing listens.
