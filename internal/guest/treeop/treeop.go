@@ -41,13 +41,17 @@ type call struct {
 // Run carries out one tree call on path, which is absolute in the box whose "/" is root. Whatever
 // can be refused is refused before the first byte of out.
 //
-// It reads in to its end, even after an error, since the caller hears nothing until it has sent
-// everything. To abort a call, end in: Run then clears up and records what it had written.
-func Run(root string, op tree.Op, path string, in io.Reader, out io.Writer) error {
+// After an error it leaves the rest of in unread, so that a full disk is reported before gigabytes
+// more are sent. To abort a call, end in: Run then clears up and records what it had written.
+func Run(root string, op tree.Op, path string, in io.Reader, out io.Writer) (err error) {
 	if in == nil {
 		in = strings.NewReader("")
 	}
-	defer func() { _, _ = io.Copy(io.Discard, in) }()
+	defer func() {
+		if err == nil {
+			_, _ = io.Copy(io.Discard, in)
+		}
+	}()
 	if root == "" || !strings.HasPrefix(path, "/") || len(path) > tree.MaxPathBytes || strings.Contains(path, "\x00") {
 		return api.Errorf(api.Invalid, "%.200q is not a path in the box; give an absolute one of at most %d bytes", path, tree.MaxPathBytes)
 	}
