@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,6 +62,9 @@ func FromFile(path string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.APIKey == "" {
+		return nil, api.Errorf(api.Unauthenticated, "%s has no apiKey; it should be a copy of client.json from the server's data folder", path)
+	}
 	return fromConfig(config)
 }
 
@@ -71,6 +75,10 @@ func fromConfig(config api.ClientConfig) (*Client, error) {
 	address := cmp.Or(config.URL, DefaultURL)
 	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {
 		return nil, api.Errorf(api.Invalid, "%q is not a server's URL; write it as %s", address, DefaultURL)
+	}
+	// The line that connects an agent has /mcp, and gets pasted here too.
+	if parsed, err := url.Parse(address); err == nil && strings.HasSuffix(strings.TrimRight(parsed.Path, "/"), "/mcp") {
+		address = strings.TrimSuffix(strings.TrimRight(address, "/"), "/mcp")
 	}
 	return New(address, config.APIKey), nil
 }

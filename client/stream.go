@@ -15,15 +15,29 @@ import (
 	"github.com/sandlot/sandlot/internal/frame/wsframe"
 )
 
+// ownBody keeps a failure of the caller's reader from passing for one of the server.
+type ownBody struct{ io.Reader }
+
+func (b ownBody) Read(p []byte) (int, error) {
+	if b.Reader == nil {
+		return 0, io.EOF
+	}
+	n, err := b.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		err = api.Errorf(api.Invalid, "what was being uploaded could not be read (%w); send it again", err)
+	}
+	return n, err
+}
+
 // Upload replaces a file with all of body, or leaves it as it was.
 func (c *Client) Upload(ctx context.Context, r api.UploadRequest, body io.Reader) (*api.FileChanged, error) {
-	response, err := c.send(ctx, http.MethodPut, boxPath(r.ID, "/file")+query(r), body)
+	response, err := c.send(ctx, http.MethodPut, boxPath(r.ID, "/file")+query(r), ownBody{body})
 	return decode[api.FileChanged](ctx, c, response, err)
 }
 
 // Untar merges a tar.gz into a folder.
 func (c *Client) Untar(ctx context.Context, r api.UntarRequest, archive io.Reader) (*api.TreeApplied, error) {
-	response, err := c.send(ctx, http.MethodPost, boxPath(r.ID, "/sync")+query(r), archive)
+	response, err := c.send(ctx, http.MethodPost, boxPath(r.ID, "/sync")+query(r), ownBody{archive})
 	return decode[api.TreeApplied](ctx, c, response, err)
 }
 

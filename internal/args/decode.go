@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,7 +50,7 @@ func invalid(format string, values ...any) error { return api.Errorf(api.Invalid
 
 func decodeStruct(given map[string]any, into reflect.Value, prefix string) error {
 	fields := fieldsOf(into.Type())
-	for name := range given {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.ContainsFunc(fields, func(f field) bool { return f.name == name }) {
 			return unknown(prefix, name, Names(into.Type()))
 		}
@@ -63,21 +64,17 @@ func decodeStruct(given map[string]any, into reflect.Value, prefix string) error
 			}
 		}
 		if f.required && target.IsZero() {
-			return invalid("%s is required; give it. %s", prefix+f.name, f.doc)
+			return invalid("%s", strings.TrimSpace(prefix+f.name+" is required; give it. "+f.doc))
 		}
 	}
 	return nil
 }
 
 func unknown(prefix, name string, known []string) error {
-	hint := ""
-	if near := Nearest(name, known); near != "" {
-		hint = fmt.Sprintf("did you mean %s? ", near)
-	}
 	if len(known) == 0 {
-		known = []string{"none"}
+		return invalid("unknown argument %q; this call takes none", api.Shorten(prefix+name, 100))
 	}
-	return invalid("unknown argument %q; %sThe arguments are: %s", api.Shorten(prefix+name, 100), hint, strings.Join(known, ", "))
+	return invalid("unknown argument %q; %s", api.Shorten(prefix+name, 100), Suggest(name, known))
 }
 
 func (f field) decode(value any, into reflect.Value, name string) error {
@@ -100,9 +97,9 @@ func (f field) decode(value any, into reflect.Value, name string) error {
 	case f.enum != nil && !slices.Contains(f.enum, format(number)):
 		return invalid("%s cannot be %s; use one of %s", name, format(number), strings.Join(f.enum, ", "))
 	case f.min != nil && number < *f.min:
-		return invalid("%s is %v, which is too low; use at least %s", name, number, format(*f.min))
+		return invalid("%s is %s, which is too low; use at least %s", name, format(number), format(*f.min))
 	case f.max != nil && number > *f.max:
-		return invalid("%s is %v, which is too high; use at most %s", name, number, format(*f.max))
+		return invalid("%s is %s, which is too high; use at most %s", name, format(number), format(*f.max))
 	}
 	return nil
 }
@@ -120,6 +117,9 @@ func (f field) checkSized(value reflect.Value, name string) error {
 	}
 	return nil
 }
+
+// brokenList is text that was meant as a list, unlike a pattern such as [Bb]uild.
+var brokenList = regexp.MustCompile(`^\s*\[\s*["'{]`)
 
 func decode(value any, into reflect.Value, name string) error {
 	wrong := func(wanted string) error {
@@ -156,7 +156,9 @@ func decode(value any, into reflect.Value, name string) error {
 		}
 	case reflect.Slice:
 		list, isList := unquoted(value, '[').([]any)
-		if !isList {
+		if !isList && brokenList.MatchString(text) {
+			return wrong(`a JSON list, such as ["a", "b"]`)
+		} else if !isList {
 			list = []any{value}
 		}
 		into.Set(reflect.MakeSlice(into.Type(), len(list), len(list)))

@@ -2,6 +2,15 @@ package args
 
 import "strings"
 
+// Suggest is the remedy for a wrong name.
+func Suggest(wrong string, known []string) string {
+	choices := "one of: " + strings.Join(known, ", ")
+	if near := Nearest(wrong, known); near != "" {
+		return "did you mean " + near + "? Use " + choices
+	}
+	return "use " + choices
+}
+
 // Nearest gives the known name that a wrong one was most likely meant to be, or "".
 func Nearest(wrong string, known []string) string {
 	const longest = 64

@@ -38,7 +38,7 @@ func New(s Services, log *slog.Logger) *op.Registry {
 		Ops: slices.Concat(lifecycle(s.Boxes), commands(s.Boxes), files(s.Boxes), transfers(s.Boxes), snapshots(s.Boxes),
 			workspaces(s.Workspaces), accounts(s.Accounts)),
 		ToolHelp: map[string]string{
-			"sandbox_procs":    "Manage commands that outlived their sandbox_exec call.",
+			"sandbox_procs":    "List, wait for and stop the commands that sandbox_exec left running, by their bgId.",
 			"sandbox_files":    "Read and change files in a box.",
 			"sandbox_snapshot": "Save, compare, undo and copy a box's files. /work is also saved by itself after each step that changes it.",
 		},
@@ -67,11 +67,11 @@ func commands(boxes *box.Service) []*op.Op {
 			Help: "Run a command in a box, as root in /work. A non-zero exitCode is a result, not an error. " +
 				"After 50 seconds it returns stillRunning and a bgId to wait on with sandbox_procs. For a server, set readyPort: the result has its preview URL."}, boxes.Exec),
 		op.New(op.Spec{Name: "procs_list", Tool: procs, Action: "list", Route: "GET " + onBox + "/procs", Risk: op.Read, Wakes: true,
-			Help: "Those that run, and the latest that ended."}, boxes.Procs),
+			Help: "List the commands that run, and the latest that ended."}, boxes.Procs),
 		op.New(op.Spec{Name: "procs_wait", Tool: procs, Action: "wait", Route: "GET " + onBox + "/procs/{bgId}", Risk: op.Read, Wakes: true,
-			Help: "Wait for one to end, and get the end of its output."}, boxes.Wait),
+			Help: "Wait for a command to end, and get the end of its output. To read a server's log now, set timeoutSec to 0."}, boxes.Wait),
 		op.New(op.Spec{Name: "procs_stop", Tool: procs, Action: "stop", Route: "DELETE " + onBox + "/procs/{bgId}", Risk: op.Destructive, Wakes: true,
-			Help: "End one, with all that it started."}, boxes.Kill),
+			Help: "End a command, with all that it started."}, boxes.Kill),
 		op.Duplex(op.Spec{Name: "attach", Route: "GET " + onBox + "/attach", Risk: op.Destructive, Wakes: true,
 			Help: "Run a command, or join one, with its input, output, terminal and signals as frames."}, boxes.Attach),
 		op.Duplex(op.Spec{Name: "connect", Route: "GET " + onBox + "/ports/{port}", Risk: op.Write, Wakes: true,
@@ -84,11 +84,11 @@ func files(boxes *box.Service) []*op.Op {
 		return op.Spec{Name: "files_" + action, Tool: "sandbox_files", Action: action, Route: method + " " + onBox + "/files/" + action, Risk: risk, Wakes: true, Help: help}
 	}
 	return []*op.Op{
-		op.New(file("read", "GET", op.Read, "A file, about 10 KB at a time."), boxes.ReadFile),
+		op.New(file("read", "GET", op.Read, "Read a file, about 10 KB at a time."), boxes.ReadFile),
 		op.New(file("write", "POST", op.Destructive, "Make or replace a file, and its folders."), boxes.WriteFile),
 		op.New(file("edit", "POST", op.Destructive, "Replace exact text."), boxes.EditFile),
-		op.New(file("list", "GET", op.Read, "A folder's entries."), boxes.ListFiles),
-		op.New(file("search", "GET", op.Read, "Matching lines of a file, or of all text files under a folder."), boxes.SearchFiles),
+		op.New(file("list", "GET", op.Read, "List a folder."), boxes.ListFiles),
+		op.New(file("search", "GET", op.Read, "Find the matching lines of a file, or of all text files under a folder."), boxes.SearchFiles),
 		op.New(file("move", "POST", op.Destructive, "Rename a file or a folder."), boxes.MoveFile),
 		op.New(file("delete", "POST", op.Destructive, "Remove a file, or a folder with all in it."), boxes.DeleteFile),
 	}
@@ -98,12 +98,12 @@ func transfers(boxes *box.Service) []*op.Op {
 	ops := []*op.Op{
 		op.Local[api.SyncRequest, api.SyncResult](op.Spec{Name: "sync", Tool: "sandbox_sync", Risk: op.Write, Wakes: true,
 			Help: "Copy a local folder into a box, and again after each edit: only what differs is sent. It removes what an earlier sync put there " +
-				"and is now gone, and leaves what the box built alone."},
+				"and is now gone, and leaves what the box built alone. Give localPath as an absolute path; dest is usually /work."},
 			"run git clone in the box, write files with sandbox_files, or POST a tar.gz to /v1/boxes/{id}/sync?dest="),
 		op.New(op.Spec{Name: "get", Tool: "sandbox_get", Route: "POST " + onBox + "/links", Risk: op.Read, Wakes: true,
 			Help: "Get a one-hour download link to a file or a folder (as tar.gz) under /work, /tmp or /dev/shm. A small image is also shown to you."}, boxes.Get),
 		op.Local[api.PullRequest, api.PullResult](op.Spec{Name: "pull", Tool: "sandbox_pull", Risk: op.Write, Wakes: true,
-			Help: "Copy a file or a folder from a box to this computer. With changedOnly, bring back just the edits made in the box."},
+			Help: "Copy a file or a folder from a box to this computer. With changedOnly, bring back just the edits made in the box. Give localPath as an absolute path."},
 			"download the link that sandbox_get gives"),
 		op.New(op.Spec{Name: "download", Route: "GET " + onBox + "/file", Risk: op.Read, Wakes: true,
 			Help: "Stream a file of any size, or a folder as a tar.gz."}, boxes.Download),
@@ -134,9 +134,9 @@ func snapshots(boxes *box.Service) []*op.Op {
 	return []*op.Op{
 		op.New(spec("create", "POST "+onBox+"/snapshots", op.Write, true,
 			"Save the whole filesystem. It outlives the box; start others from it with fromSnapshot."), boxes.CreateSnapshot),
-		op.New(spec("list", "GET /v1/snapshots", op.Read, false, "The account's snapshots; with id, that box's, and its saved steps."), boxes.ListSnapshots),
+		op.New(spec("list", "GET /v1/snapshots", op.Read, false, "List the account's snapshots; with id, that box's, and its saved steps."), boxes.ListSnapshots),
 		op.New(spec("diff", "GET "+onBox+"/diff", op.Read, true,
-			"What changed in /work since a snapshot or a step (default: the start), whatever changed it."), boxes.Diff),
+			"Show what changed in /work since a snapshot or a step (default: the start), whatever changed it."), boxes.Diff),
 		op.New(spec("rewind", "POST "+onBox+"/rewind", op.Destructive, true,
 			"Put /work back as it was at a snapshot or a step. Processes keep running, and it can be undone."), boxes.Rewind),
 		op.New(spec("fork", "POST "+onBox+"/fork", op.Write, true, "Make independent boxes with copies of this one's files, without its processes."), boxes.Fork),

@@ -47,7 +47,7 @@ func (r *Registry) Tools() api.Tools {
 // describe merges a tool's actions into one flat schema, which requires what they all require.
 func (r *Registry) describe(name string) api.Tool {
 	tool := api.Tool{Name: name, Description: r.ToolHelp[name], ReadOnly: true}
-	properties := map[string]any{ConversationArgument: map[string]any{"type": "string", "description": "As start or status returned it."}}
+	properties := map[string]any{ConversationArgument: map[string]any{"type": "string", "description": "Optional: the value that start or status returned."}}
 	var actions, required []string
 	for i, o := range r.Actions(name) {
 		schema := args.Schema(o.In, false)
@@ -63,10 +63,10 @@ func (r *Registry) describe(name string) api.Tool {
 			continue
 		}
 		actions = append(actions, o.Action)
-		tool.Description += "\n- " + o.Action + "(" + strings.Join(args.Names(o.In), ", ") + "): " + o.Help
+		tool.Description += "\n- " + o.Action + "(" + signature(o, needs) + "): " + o.Help
 	}
 	if actions != nil {
-		properties[actionArgument] = map[string]any{"type": "string", "enum": actions}
+		properties[actionArgument] = map[string]any{"type": "string", "enum": actions, "description": "What to do. Give only that action's arguments; ? marks the optional ones."}
 		required = append(required, actionArgument)
 	}
 	tool.InputSchema = map[string]any{"type": "object", "properties": properties}
@@ -74,6 +74,16 @@ func (r *Registry) describe(name string) api.Tool {
 		tool.InputSchema["required"] = required
 	}
 	return tool
+}
+
+func signature(o *Op, required []string) string {
+	names := args.Names(o.In)
+	for i, name := range names {
+		if !slices.Contains(required, name) {
+			names[i] += "?"
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // CallTool runs the operation that a tool's name and action choose.
@@ -97,11 +107,7 @@ func (r *Registry) CallTool(ctx context.Context, caller account.Caller, name str
 func (r *Registry) choose(name string, given map[string]any) (*Op, error) {
 	ops := r.Actions(name)
 	if len(ops) == 0 {
-		hint := ""
-		if near := args.Nearest(name, r.ToolNames()); near != "" {
-			hint = "did you mean " + near + "? "
-		}
-		return nil, api.Errorf(api.NotFound, "there is no tool %.60q; %sThe tools are: %s", name, hint, strings.Join(r.ToolNames(), ", "))
+		return nil, api.Errorf(api.NotFound, "there is no tool %.60q; %s", name, args.Suggest(name, r.ToolNames()))
 	}
 	if ops[0].Action == "" {
 		return ops[0], nil
@@ -117,5 +123,8 @@ func (r *Registry) choose(name string, given map[string]any) (*Op, error) {
 		}
 		actions = append(actions, o.Action)
 	}
-	return nil, api.Errorf(api.Invalid, "%s has no action %.40q; set action to one of: %s", name, action, strings.Join(actions, ", "))
+	if action == "" {
+		return nil, api.Errorf(api.Invalid, "action is required; use one of: %s", strings.Join(actions, ", "))
+	}
+	return nil, api.Errorf(api.Invalid, "%s has no action %.40q; %s", name, action, args.Suggest(action, actions))
 }

@@ -24,9 +24,14 @@ func New(registry *op.Registry, version string) http.Handler {
 		}
 		return registry.CallTool(ctx, account.From(ctx), name, given)
 	})
-	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: api.MaxRequestBytes,
 		// Every request has a bearer key, which a rebinding page lacks, and the check would refuse a reverse proxy.
 		DisableLocalhostProtection: true,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The SDK refuses a client that accepts only JSON, though a tool's reply is always that.
+		r.Header.Add("Accept", "application/json, text/event-stream")
+		handler.ServeHTTP(w, r)
 	})
 }

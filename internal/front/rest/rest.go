@@ -5,11 +5,12 @@
 package rest
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,10 +44,12 @@ func Routes(config Config) http.Handler {
 	keyed.HandleFunc("GET /v1/tools", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, tools) })
 	keyed.HandleFunc("POST /v1/tools/{tool}", func(w http.ResponseWriter, r *http.Request) { callTool(config.Registry, w, r) })
 	keyed.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > api.MaxRequestBytes {
-			WriteError(w, errBodyTooLarge)
+		text, err := readBody(w, r)
+		if err != nil {
+			WriteError(w, err)
 			return
 		}
+		r.Body = io.NopCloser(bytes.NewReader(text))
 		config.MCP.ServeHTTP(w, r)
 	})
 	keyed.HandleFunc("/", noRoute)
@@ -127,11 +130,19 @@ func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (rt route) call(r *http.Request, given map[string]any, body io.Reader) (op.Result, error) {
-	for name, values := range r.URL.Query() {
+	// URL.Query drops what it cannot read, and a path that is left out may mean "everything".
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return op.Result{}, api.Errorf(api.Invalid, "the query cannot be read (%w); percent-encode its values", err)
+	}
+	for name, values := range query {
 		given[name] = values[0]
 		if len(values) > 1 {
-			list, _ := json.Marshal(values)
-			given[name] = string(list)
+			list := make([]any, len(values))
+			for i, value := range values {
+				list[i] = value
+			}
+			given[name] = list
 		}
 	}
 	for _, name := range rt.inPath {
@@ -146,6 +157,14 @@ func (rt route) call(r *http.Request, given map[string]any, body io.Reader) (op.
 var errBodyTooLarge = api.Errorf(api.TooLarge, "the request is larger than %d MB; send large files with sync, or with PUT /v1/boxes/{id}/file", api.MaxRequestBytes>>20)
 
 func readArguments(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
+	text, err := readBody(w, r)
+	if err != nil {
+		return nil, err
+	}
+	return args.Parse(text)
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > api.MaxRequestBytes {
 		return nil, errBodyTooLarge
 	}
@@ -155,7 +174,7 @@ func readArguments(w http.ResponseWriter, r *http.Request) (map[string]any, erro
 	} else if err != nil {
 		return nil, cutRequest(err)
 	}
-	return args.Parse(text)
+	return text, nil
 }
 
 func cutRequest(err error) error {
