@@ -115,7 +115,7 @@ func (a *adapter) call(ctx context.Context, name string, arguments json.RawMessa
 	} else {
 		result, err = tools.Call(ctx, c, name, given, nil)
 	}
-	if api.IsType(err, api.Unauthenticated) { // the config file may have a new key by the next call
+	if api.IsType(err, api.Unauthenticated) || api.IsType(err, api.Unavailable) { // the config file may have a new key or URL by the next call
 		a.mu.Lock()
 		a.client = nil
 		a.mu.Unlock()

@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +15,7 @@ import (
 )
 
 // transfers lets a sync or a pull outlast the minute that MCP clients wait. The same call, made
-// again, goes on waiting for it.
+// again, goes on waiting for it, or collects its result.
 type transfers struct {
 	life context.Context
 
@@ -27,7 +28,11 @@ type job struct {
 	progress atomic.Pointer[transfer.Progress]
 	result   api.ToolResult
 	err      error
+	endedAt  time.Time
 }
+
+// keepResults is how long a result waits to be collected.
+const keepResults = 10 * time.Minute
 
 type stillRunning struct {
 	StillRunning bool   `json:"stillRunning"`
@@ -39,11 +44,16 @@ type stillRunning struct {
 
 func (t *transfers) run(ctx context.Context, c *client.Client, name string, given map[string]any, wait time.Duration) (api.ToolResult, error) {
 	arguments, _ := json.Marshal(given)
-	j := t.join(name+string(arguments), func(j *job) {
+	key, asked := name+string(arguments), time.Now()
+	j := t.join(key, func(j *job) {
 		j.result, j.err = tools.Call(t.life, c, name, given, func(p transfer.Progress) { j.progress.Store(&p) })
 	})
 	select {
 	case <-j.done:
+		t.forget(key, j)
+		if j.endedAt.Before(asked) {
+			return late(j.result), j.err
+		}
 		return j.result, j.err
 	case <-ctx.Done():
 		return api.ToolResult{}, ctx.Err()
@@ -56,7 +66,29 @@ func (t *transfers) run(ctx context.Context, c *client.Client, name string, give
 	}
 }
 
-// join forgets a job once it ends: a later call runs afresh, and so sees later edits too.
+// late marks the result of a transfer that ended before it was asked for.
+func late(result api.ToolResult) api.ToolResult {
+	const warning = "This is the result of your earlier call. If files have changed since that call, call again."
+	switch r := result.Result.(type) {
+	case api.SyncResult:
+		r.Warnings = append(slices.Clip(r.Warnings), warning)
+		result.Result = r
+	case api.PullResult:
+		r.Warnings = append(slices.Clip(r.Warnings), warning)
+		result.Result = r
+	}
+	return result
+}
+
+func (t *transfers) forget(key string, j *job) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.running[key] == j {
+		delete(t.running, key)
+	}
+}
+
+// join keeps a job until its result is collected, since only that names the files it overwrote.
 func (t *transfers) join(key string, work func(*job)) *job {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -72,9 +104,8 @@ func (t *transfers) join(key string, work func(*job)) *job {
 	go func() {
 		defer close(j.done)
 		work(j)
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		delete(t.running, key)
+		j.endedAt = time.Now()
+		time.AfterFunc(keepResults, func() { t.forget(key, j) })
 	}()
 	return j
 }

@@ -41,6 +41,17 @@ func (a *app) toolNames() (names []string) {
 	return names
 }
 
+// readInput gives way to Ctrl-C, which a plain read would not, since Main catches it.
+func readInput(ctx context.Context, limit int64) ([]byte, error) {
+	input, feed := io.Pipe()
+	go func() {
+		_, err := io.Copy(feed, io.LimitReader(os.Stdin, limit))
+		feed.CloseWithError(err)
+	}()
+	defer context.AfterFunc(ctx, func() { input.Close() })()
+	return io.ReadAll(input)
+}
+
 func (a *app) call() *cobra.Command {
 	return &cobra.Command{
 		Use: "call TOOL [JSON]", Short: "Call any tool, and print its JSON result",
@@ -56,7 +67,7 @@ func (a *app) call() *cobra.Command {
 				name = "sandbox_" + name
 			}
 			if string(text) == "-" {
-				if text, err = io.ReadAll(io.LimitReader(os.Stdin, api.MaxRequestBytes+1)); err != nil {
+				if text, err = readInput(ctx, api.MaxRequestBytes+1); err != nil {
 					return err
 				} else if len(text) > api.MaxRequestBytes {
 					return api.Errorf(api.TooLarge, "the arguments are larger than %d MB; send large files with sync", api.MaxRequestBytes>>20)

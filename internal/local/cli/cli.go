@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -30,8 +31,7 @@ type Program struct {
 // app is one run of the CLI.
 type app struct {
 	Program
-	json        bool
-	failureCode int
+	json bool
 }
 
 // ExitCode ends the program with a code, and nothing more to say.
@@ -41,7 +41,7 @@ func (e ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // Main runs a command line, and gives the exit code.
 func Main(program Program) int {
-	a := &app{Program: program, failureCode: 1}
+	a := &app{Program: program}
 	root := &cobra.Command{
 		Use: "sandlot", Short: "Isolated Linux boxes for coding agents", Version: program.Version,
 		Long:          "Isolated Linux boxes for coding agents.\n\nThe client commands read SANDLOT_URL and SANDLOT_API_KEY, and then " + client.ConfigPaths()[0] + ".",
@@ -70,10 +70,15 @@ func Main(program Program) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return a.finish(ctx, root.ExecuteContext(ctx))
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && cmd == root { // cobra's own error for an unknown command
+		err = api.Errorf(api.Invalid, "%s; see `sandlot --help`", strings.TrimSuffix(oneLine(err.Error()), "; see `sandlot --help`"))
+		a.json = slices.Contains(os.Args, "--json")
+	}
+	return a.finish(ctx, cmd, err)
 }
 
-func (a *app) finish(ctx context.Context, err error) int {
+func (a *app) finish(ctx context.Context, cmd *cobra.Command, err error) int {
 	const interrupted = 130
 	if code, ok := errors.AsType[ExitCode](err); ok {
 		return int(code)
@@ -88,7 +93,10 @@ func (a *app) finish(ctx context.Context, err error) int {
 	default:
 		note("sandlot: %s", err)
 	}
-	return a.failureCode
+	if slices.Contains([]string{"run", "exec", "shell"}, cmd.Name()) {
+		return ownFailure
+	}
+	return 1
 }
 
 // withClient is the body of a command that calls the server.

@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,16 +64,16 @@ func (a *app) exec() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "exec BOX -- COMMAND...", Short: "Run a command in a box, and exit with its code", Long: commandHelp,
 		Example: "  sandlot exec $box -- npm test\n  sandlot exec $box --ready-port 5173 -- npm run dev",
-		Args:    Needs(2, -1), ValidArgsFunction: completeBox, PreRun: func(*cobra.Command, []string) { a.failureCode = ownFailure },
+		Args:    Needs(2, -1), ValidArgsFunction: completeBox,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			request := flags.request(args[0], commandOf(args[1:]))
 			if request.Start.Env, err = pairs("env", env, os.LookupEnv); err != nil {
 				return err
 			}
-			if !a.json && !background && readyPort == 0 {
-				return stream(ctx, c, request, flags)
+			if !background && readyPort == 0 {
+				return a.stream(ctx, c, request, flags)
 			}
-			return a.execWhole(ctx, c, api.ExecRequest{
+			return a.execInBackground(ctx, c, api.ExecRequest{
 				BoxRef: request.BoxRef, Command: *request.Start, TimeoutSec: flags.timeoutSec, Background: background, ReadyPort: readyPort,
 			})
 		}),
@@ -83,11 +85,7 @@ func (a *app) exec() *cobra.Command {
 	return cmd
 }
 
-// execWhole runs a command for its result, without streaming.
-func (a *app) execWhole(ctx context.Context, c *client.Client, request api.ExecRequest) error {
-	if !request.Background && request.ReadyPort == 0 {
-		request.WaitSec, request.MaxOutputBytes = time.Hour.Seconds(), 1_000_000
-	}
+func (a *app) execInBackground(ctx context.Context, c *client.Client, request api.ExecRequest) error {
 	result, err := c.Exec(ctx, request)
 	if err != nil {
 		return err
@@ -117,10 +115,9 @@ func (a *app) shell() *cobra.Command {
 	var flags execFlags
 	cmd := &cobra.Command{
 		Use: "shell BOX", Short: "Open a terminal in a box", Args: Needs(1, 1), ValidArgsFunction: completeBox,
-		PreRun: func(*cobra.Command, []string) { a.failureCode = ownFailure },
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			flags.tty = isTerminal(os.Stdin)
-			return stream(ctx, c, flags.request(args[0], api.Command{Cmd: `exec "$SHELL" -l`, Note: "a person's shell"}), flags)
+			flags.tty = isTerminal(os.Stdin) && !a.json
+			return a.stream(ctx, c, flags.request(args[0], api.Command{Cmd: `exec "$SHELL" -l`, Note: "a person's shell"}), flags)
 		}),
 	}
 	flags.register(cmd, false)
@@ -135,7 +132,7 @@ func (a *app) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run -- COMMAND...", Short: "Run a command in a new box that has this folder, then stop the box", Long: commandHelp,
 		Example: "  sandlot run -- go test ./...\n  sandlot run --service web:5173 -- 'npm install && npm run dev'",
-		Args:    Needs(1, -1), PreRun: func(*cobra.Command, []string) { a.failureCode = ownFailure },
+		Args:    Needs(1, -1),
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if sync.LocalPath, err = os.Getwd(); err != nil {
 				return err
@@ -145,7 +142,12 @@ func (a *app) run() *cobra.Command {
 			if !keep {
 				box.KeepHours = 0.25 // in case this process is killed before it can stop the box
 			}
-			started, err := box.start(ctx, c)
+			// Neither a closed pipe nor Ctrl-C may end us between the box's start and its stop.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			starting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+			defer giveUp()
+			defer context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, giveUp) })()
+			started, err := box.start(starting, c)
 			if err != nil {
 				return err
 			}
@@ -159,7 +161,7 @@ func (a *app) run() *cobra.Command {
 			}
 			noteTransfer(synced.Skipped, synced.Overwritten, synced.Warnings)
 			noteServices(started.BoxDetail)
-			return stream(ctx, c, flags.request(started.ID, command), flags)
+			return a.stream(ctx, c, flags.request(started.ID, command), flags)
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -26,7 +26,7 @@ func terminalSize() api.Size {
 }
 
 // stream runs a command joined to this process's input, output and signals, and gives its exit code.
-func stream(ctx context.Context, c *client.Client, request api.AttachRequest, flags execFlags) error {
+func (a *app) stream(ctx context.Context, c *client.Client, request api.AttachRequest, flags execFlags) error {
 	if flags.tty {
 		request.Terminal = new(terminalSize())
 	}
@@ -61,13 +61,26 @@ func stream(ctx context.Context, c *client.Client, request api.AttachRequest, fl
 	}
 	go passSignals(running, c, request.ID, process, signals)
 
-	exit, err := process.Wait(os.Stdout, os.Stderr)
+	var stdout, stderr io.Writer = os.Stdout, os.Stderr
+	var keptOut, keptErr tail
+	if a.json {
+		stdout, stderr = &keptOut, &keptErr
+	}
+	began := time.Now()
+	exit, err := process.Wait(stdout, stderr)
 	restore()
 	switch {
 	case errors.Is(err, syscall.EPIPE):
 		return ExitCode(128 + int(syscall.SIGPIPE))
 	case err != nil:
 		return err
+	case a.json:
+		if err := printJSON(commandResult{
+			Exit: exit, Stdout: keptOut.String(), Stderr: keptErr.String(), Truncated: keptOut.cut() || keptErr.cut(),
+			DurationMs: time.Since(began).Milliseconds(),
+		}); err != nil {
+			return err
+		}
 	case exit.TimedOut:
 		note("sandlot: the command was killed after %v seconds", request.TimeoutSec)
 	case exit.OOM:
@@ -78,6 +91,31 @@ func stream(ctx context.Context, c *client.Client, request api.AttachRequest, fl
 	}
 	return nil
 }
+
+// commandResult is what --json prints for a command that has ended.
+type commandResult struct {
+	api.Exit
+	Stdout     string `json:"stdout"`
+	Stderr     string `json:"stderr"`
+	Truncated  bool   `json:"truncated"`
+	DurationMs int64  `json:"durationMs"`
+}
+
+const tailBytes = 1 << 20
+
+// tail keeps the end of what is written to it.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	if len(t.kept) > 2*tailBytes {
+		t.kept = append(t.kept[:0], t.kept[len(t.kept)-tailBytes:]...)
+	}
+	t.kept = append(t.kept, p...)
+	return len(p), nil
+}
+
+func (t *tail) cut() bool      { return len(t.kept) > tailBytes }
+func (t *tail) String() string { return string(t.kept[max(len(t.kept)-tailBytes, 0):]) }
 
 // followSize polls, since Windows has no signal for it.
 func followSize(ctx context.Context, process *client.Process, last api.Size) {

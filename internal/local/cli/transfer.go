@@ -2,16 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
 	"github.com/sandlot/sandlot/internal/local/tools"
-	"github.com/sandlot/sandlot/internal/local/transfer"
 )
 
 func syncFlags(cmd *cobra.Command, request *api.SyncRequest) {
@@ -86,7 +82,7 @@ func noteTransfer(skipped []api.Skipped, overwritten []api.Overwritten, warnings
 		note("  skipped %s: %s", s.Path, s.Reason)
 	}
 	for _, o := range overwritten {
-		note("  replaced the edited %s; a copy is at %s", o.Path, o.Copy)
+		note("  replaced or deleted %s; a copy is at %s", o.Path, o.Copy)
 	}
 	warn(warnings)
 }
@@ -113,40 +109,4 @@ func (a *app) pull() *cobra.Command {
 	cmd.Flags().BoolVar(&request.ChangedOnly, "changed", false, "only what was edited, made or deleted in the box since the sync")
 	cmd.Flags().IntVar(&request.MaxMB, "max-mb", 0, "stop past this many megabytes (default 65536)")
 	return cmd
-}
-
-// progress shows a transfer that has gone on for a while: in place on a terminal, and as an
-// occasional line in a log.
-type progress struct {
-	verb     string
-	terminal bool
-	next     time.Time
-	drawn    bool
-}
-
-func newProgress(verb string) *progress {
-	return &progress{verb: verb, terminal: isTerminal(os.Stderr), next: time.Now().Add(500 * time.Millisecond)}
-}
-
-func (p *progress) update(now transfer.Progress) {
-	if time.Now().Before(p.next) {
-		return
-	}
-	text := fmt.Sprintf("%s: %d files, %s", p.verb, now.Files, size(now.Bytes))
-	if now.TotalBytes > 0 {
-		text = fmt.Sprintf("%s: %d%%, %d of %d files, %s of %s", p.verb, 100*now.Bytes/now.TotalBytes, now.Files, now.TotalFiles, size(now.Bytes), size(now.TotalBytes))
-	}
-	if p.terminal {
-		p.drawn, p.next = true, time.Now().Add(100*time.Millisecond)
-		fmt.Fprint(os.Stderr, "\r\x1b[K", text)
-	} else {
-		p.next = time.Now().Add(5 * time.Second)
-		note("%s", text)
-	}
-}
-
-func (p *progress) clear() {
-	if p.drawn {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
-	}
 }

@@ -23,7 +23,15 @@ func workspacePath(args []string) api.WorkspacePath {
 }
 
 func (a *app) workspace() *cobra.Command {
-	cmd := &cobra.Command{Use: "workspace", Short: "Work with /work folders that outlive boxes, with no box running"}
+	cmd := &cobra.Command{
+		Use: "workspace", Short: "Work with /work folders that outlive boxes, with no box running",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return api.Errorf(api.Invalid, "workspace has no command %q; see `sandlot workspace --help`", args[0])
+			}
+			return cmd.Help()
+		},
+	}
 	command := func(use, short string, least, most int, do func(context.Context, *client.Client, []string) error) *cobra.Command {
 		sub := &cobra.Command{Use: use, Short: short, Args: Needs(least, most), RunE: a.withClient(do)}
 		cmd.AddCommand(sub)
