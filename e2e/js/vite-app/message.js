@@ -1,0 +1,1 @@
+export const message = "Before the edit";
