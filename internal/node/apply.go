@@ -117,7 +117,7 @@ func (n *Node) build(ctx context.Context, spec nodeproto.BoxSpec) (*box, error) 
 	b.mu.Lock()
 	err := b.save()
 	if err == nil {
-		err = n.createDisk(b)
+		err = disk.Explain(n.createDisk(b))
 	}
 	if err == nil {
 		err = n.boot(ctx, b)

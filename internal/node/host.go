@@ -92,10 +92,18 @@ func (n *Node) lack() string {
 	if open := openDescriptors(); open+descriptorsToStart > int64(descriptors.Cur) {
 		return fmt.Sprintf("the server has %d of its %d file descriptors open", open, descriptors.Cur)
 	}
-	if free := n.pool.Space().Free; free < h.diskToStart {
+	return n.diskLack()
+}
+
+func (n *Node) diskLack() string {
+	if free := n.pool.Space().Free; free < n.host.diskToStart {
 		return fmt.Sprintf("the disk pool has only %d MB free", free>>20)
 	}
 	return ""
+}
+
+func noRoom(lack string) error {
+	return api.Errorf(api.NoCapacity, "there is no room: %s; stop boxes that are done, or delete snapshots, then try again", lack)
 }
 
 // admit waits briefly for room, since boxes come and go.
@@ -107,7 +115,7 @@ func (n *Node) admit(ctx context.Context) error {
 			return nil
 		}
 		if time.Now().After(deadline) {
-			return api.Errorf(api.NoCapacity, "no room for another box: %s; stop boxes that are done, or delete snapshots, then try again", lack)
+			return noRoom(lack)
 		}
 		select {
 		case <-ctx.Done():

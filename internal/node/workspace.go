@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/listing"
+	"github.com/sandlot/sandlot/internal/node/disk"
 	"github.com/sandlot/sandlot/internal/tree"
 	"github.com/sandlot/sandlot/internal/tree/archive"
 )
@@ -26,10 +27,13 @@ func (n *Node) ApplyWorkspace(_ context.Context, name string, quotaMB int) error
 	if volume.Exists() {
 		return volume.SetQuota(int64(quotaMB) << 20)
 	}
+	if lack := n.diskLack(); lack != "" {
+		return noRoom(lack)
+	}
 	if err := volume.CreateWorkspace(int64(quotaMB) << 20); err != nil {
 		return err
 	}
-	return openToUser(volume.Work())
+	return disk.Explain(openToUser(volume.Work()))
 }
 
 // WorkspaceUsed implements nodeproto.Workspaces.

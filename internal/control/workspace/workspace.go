@@ -28,7 +28,10 @@ func (s Service) Ensure(ctx context.Context, key string, quotaMB int) (row store
 	if err != nil {
 		return row, false, err
 	}
-	return row, row.ID == id, s.Node.ApplyWorkspace(ctx, row.ID, row.QuotaMB)
+	if err = s.Node.ApplyWorkspace(ctx, row.ID, row.QuotaMB); err != nil && row.ID == id {
+		_, _ = s.Delete(ctx, api.WorkspaceRef{Workspace: key})
+	}
+	return row, err == nil && row.ID == id, err
 }
 
 // Find gives the caller's workspace with this key.

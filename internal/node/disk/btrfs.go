@@ -24,6 +24,7 @@ const (
 	iocSubvolCreate  = 0x50009418
 	iocFSInfo        = 0x8400941f
 	iocQuotaCtl      = 0xc0109428
+	iocQgroupAssign  = 0x40189429
 	iocQgroupCreate  = 0x4010942a
 	iocQgroupLimit   = 0x8030942b
 	iocQuotaRescan   = 0x4040942c
@@ -177,6 +178,13 @@ func enableQuota(mount string, mode uint64) error {
 
 func createQgroup(mount string, group qgroup) error {
 	if err := ioctl(mount, iocQgroupCreate, &[2]uint64{1, uint64(group)}); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func assignQgroup(mount string, child, parent qgroup) error {
+	if err := ioctl(mount, iocQgroupAssign, &[3]uint64{1, uint64(child), uint64(parent)}); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

@@ -145,12 +145,27 @@ func TestThePoolGrowsAheadOfUseWithoutHoles(t *testing.T) {
 	pool, err = Open(config)
 	must(t, err)
 	defer func() { pool.Close(); must(t, Purge(config)) }()
-	eventually(t, "growth", func() bool { return pool.freeInside() > 600<<20 })
+	eventually(t, "growth", func() bool { return pool.freeInside() > 500<<20 })
 	var stat syscall.Stat_t
 	must(t, syscall.Stat(config.file(), &stat))
 	if stat.Size != config.MaxBytes || stat.Blocks*512 < stat.Size {
 		t.Fatalf("the file has %d bytes, %d of them reserved", stat.Size, stat.Blocks*512)
 	}
+}
+
+func TestVolumesTogetherCannotFillThePool(t *testing.T) {
+	onBothQuotas(t, func(t *testing.T, pool *Pool) {
+		first, second := pool.Box(nodeproto.NewVolumeName()), pool.Box(nodeproto.NewVolumeName())
+		must(t, errors.Join(first.CreateBox(1<<30, nil), second.CreateBox(1<<30, nil), fill(filepath.Join(first.Work(), "a"), 300)))
+		if err := fill(filepath.Join(second.Work(), "b"), 200); !errors.Is(err, syscall.EDQUOT) {
+			t.Fatalf("filling the pool: %v", err)
+		}
+		if free := pool.Space().Free; free > 16<<20 {
+			t.Errorf("a full pool has %d MB free", free>>20)
+		}
+		must(t, first.Delete())
+		eventually(t, "room after a delete", func() bool { return fill(filepath.Join(second.Work(), "b"), 250) == nil })
+	})
 }
 
 func BenchmarkBox(b *testing.B) {

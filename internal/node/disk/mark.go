@@ -27,10 +27,10 @@ func (v Volume) Marks() []string {
 // would need a rescan of the pool.
 func (v Volume) CreateMark(name, work string) error {
 	if err := os.Mkdir(v.Mark(""), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return explain(err)
+		return Explain(err)
 	}
 	defer v.pool.recount()
-	return explain(snapshot(work, v.Mark(name), 0, subvolReadOnly))
+	return Explain(snapshot(work, v.Mark(name), 0, subvolReadOnly))
 }
 
 // DeleteMark is repeatable. With hurry, its space comes back in seconds, at the cost of
@@ -39,7 +39,7 @@ func (v Volume) DeleteMark(name string, hurry bool) error {
 	if hurry {
 		defer v.pool.sweepDue.Store(true)
 	}
-	return deleteSubvolume(v.Mark(name))
+	return v.pool.delete(v.Mark(name))
 }
 
 // Watch tells whether a subvolume has changed, without reading its files or committing.

@@ -127,6 +127,11 @@ func (p *Pool) prepare() error {
 			}
 		}
 	}
+	if p.loop != nil { // a crash may have come between growing the file and telling btrfs
+		if err := errors.Join(p.resize(p.fileSize()), createQgroup(p.root, wholePool), p.limitToFile()); err != nil {
+			return err
+		}
+	}
 	mode, _ := os.ReadFile(filepath.Join(p.sysfs, "qgroups", "mode"))
 	p.simpleQuotas = strings.TrimSpace(string(mode)) == "squota"
 	for _, kind := range kinds {

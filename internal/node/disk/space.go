@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandlot/sandlot/api"
 )
 
 const (
 	smallestPool = 256 << 20
 	growthAhead  = 2 << 30 // free space kept in the file: more than a disk writes between checks
 	growthStep   = 1 << 30
+	rescueStep   = 64 << 20
 	growthCheck  = 200 * time.Millisecond
 	sweepCheck   = time.Second
 )
@@ -38,7 +41,25 @@ func (p *Pool) Space() Space {
 
 func (p *Pool) freeInside() int64 {
 	// statfs leaves out writes that are accepted but not yet placed.
-	return max(available(p.root)-p.figure("allocation/data/bytes_may_use"), 0)
+	return max(available(p.root)-p.figure("allocation/data/bytes_may_use")-p.slack(), 0)
+}
+
+// wholePool is a quota over all volumes of a loop file. Boxes meet it before btrfs itself is
+// full, which could leave it unable even to delete.
+const wholePool = qgroup(2<<levelShift | 1)
+
+// slack is what wholePool keeps from boxes: room for btrfs to work in, and all that rescue has
+// taken from the host's reserve.
+func (p *Pool) slack() int64 {
+	if p.loop == nil {
+		return 0
+	}
+	size := p.fileSize()
+	return 64<<20 + min(size/16, 512<<20) + max(-p.headroom(size), 0)
+}
+
+func (p *Pool) limitToFile() error {
+	return limitQgroup(p.root, wholePool, max(p.fileSize()-p.slack(), 1<<20))
 }
 
 func available(path string) int64 {
@@ -58,12 +79,15 @@ func (p *Pool) fileSize() int64 {
 }
 
 // growthRoom is how much a loop file of this size may still grow.
-func (p *Pool) growthRoom(size int64) int64 {
+func (p *Pool) growthRoom(size int64) int64 { return max(p.headroom(size), 0) &^ (1<<20 - 1) }
+
+// headroom is growthRoom, and negative for a file that is past its bounds.
+func (p *Pool) headroom(size int64) int64 {
 	room := available(p.config.Dir) - p.config.HostReserve
 	if p.config.MaxBytes > 0 {
 		room = min(room, p.config.MaxBytes-size)
 	}
-	return max(room, 0) &^ (1<<20 - 1)
+	return room
 }
 
 func (p *Pool) keepGrown(ctx context.Context) {
@@ -72,7 +96,11 @@ func (p *Pool) keepGrown(ctx context.Context) {
 	}
 	var lastErr string
 	every(ctx, growthCheck, func() {
-		if err := p.grow(); err != nil && err.Error() != lastErr {
+		err := p.grow()
+		if err == nil && p.unallocated() < rescueStep/2 {
+			err = p.rescue()
+		}
+		if err != nil && err.Error() != lastErr {
 			lastErr = err.Error()
 			p.config.Log.Warn("the disk pool cannot grow", "error", err)
 		}
@@ -91,7 +119,34 @@ func (p *Pool) grow() error {
 	if size == 0 || step < 64<<20 {
 		return nil
 	}
-	if err := allocate(p.config.file(), size+step); err != nil {
+	if err := p.resize(size + step); err != nil {
+		return err
+	}
+	return p.limitToFile()
+}
+
+// unallocated is the space that btrfs has given to neither data nor metadata. Data takes it in
+// large chunks, and with none left, metadata cannot grow however much room those chunks have.
+func (p *Pool) unallocated() int64 {
+	free := p.fileSize()
+	for _, use := range []string{"data", "metadata", "system"} {
+		free -= p.figure("allocation", use, "disk_total")
+	}
+	return free
+}
+
+// rescue grows the file past its bounds, for btrfs alone: wholePool stays as it is.
+func (p *Pool) rescue() error {
+	p.growing.Lock()
+	defer p.growing.Unlock()
+	if p.loop == nil || available(p.config.Dir) < 4*rescueStep {
+		return api.Errorf(api.NoSpace, "the disk under the pool is full; free space on the host")
+	}
+	return p.resize(p.fileSize() + rescueStep)
+}
+
+func (p *Pool) resize(size int64) error {
+	if err := allocate(p.config.file(), size); err != nil {
 		return err
 	}
 	if err := unix.IoctlSetInt(int(p.loop.Fd()), unix.LOOP_SET_CAPACITY, 0); err != nil {

@@ -79,12 +79,13 @@ func (v Volume) group() qgroup {
 // them share a commit. A failure leaves nothing behind.
 func (v Volume) create(quota int64, steps ...func() error) error {
 	if err := os.Mkdir(v.dir, 0o700); err != nil {
-		return explain(err)
+		return Explain(err)
 	}
 	var err error
 	if quota > 0 {
-		if err = createQgroup(v.pool.root, v.group()); err == nil {
-			err = v.SetQuota(quota)
+		err = errors.Join(createQgroup(v.pool.root, v.group()), v.SetQuota(quota))
+		if err == nil && v.pool.loop != nil {
+			err = assignQgroup(v.pool.root, v.group(), wholePool)
 		}
 	}
 	if err == nil {
@@ -96,7 +97,7 @@ func (v Volume) create(quota int64, steps ...func() error) error {
 		v.pool.recount()
 	}
 	if err != nil {
-		return errors.Join(explain(err), v.Delete())
+		return errors.Join(Explain(err), v.Delete())
 	}
 	return nil
 }
@@ -161,7 +162,17 @@ func (v Volume) Used() int64 {
 // Delete removes the volume. It is repeatable.
 func (v Volume) Delete() error {
 	defer v.pool.sweepDue.Store(true)
-	return deleteTree(v.dir)
+	return v.pool.delete(v.dir)
+}
+
+func (p *Pool) delete(dir string) error {
+	err := deleteTree(dir)
+	if errors.Is(err, syscall.ENOSPC) {
+		if err = p.rescue(); err == nil {
+			err = deleteTree(dir)
+		}
+	}
+	return err
 }
 
 // deleteTree removes folders of ours and the subvolumes in them, without entering a subvolume.
@@ -185,12 +196,14 @@ func deleteTree(dir string) error {
 	return os.Remove(dir)
 }
 
-func explain(err error) error {
+// Explain gives a failed write to the pool its class and remedy.
+func Explain(err error) error {
 	switch {
+	case api.IsType(err, api.NoSpace):
 	case errors.Is(err, syscall.ENOSPC):
 		return api.Errorf(api.NoSpace, "the disk pool is full (%w); stop boxes, delete snapshots or workspaces, or free space on the host", err)
 	case errors.Is(err, syscall.EDQUOT):
-		return api.Errorf(api.NoSpace, "the box's disk is full (%w); delete files in it and try again", err)
+		return api.Errorf(api.NoSpace, "the box's disk, or the whole pool, is full (%w); delete files, or stop other boxes, and try again", err)
 	}
 	return err
 }

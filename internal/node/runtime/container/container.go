@@ -132,4 +132,11 @@ type instance struct {
 
 func (i *instance) Connect() (io.ReadWriteCloser, error) { return net.Dial("unix", i.socket) }
 
+// Usage leaves the guest's CPU time out, or asking a box whether it is busy would make it so.
+func (i *instance) Usage() api.Usage {
+	usage := i.Group.Usage()
+	usage.CPUMs = i.Child(cgroup.Delegated + "/commands").Usage().CPUMs
+	return usage
+}
+
 func (i *instance) NetworkNamespace() string { return fmt.Sprintf("/proc/%d/ns/net", i.pid) }
