@@ -43,7 +43,7 @@ func (n *Node) compare(ctx context.Context, boxID string, moment nodeproto.Momen
 	if now == scratchMark {
 		defer func() { _ = b.disk.DeleteMark(now, false) }() // the next diff deletes it otherwise
 	}
-	return do(b.disk.Mark(now), then)
+	return errors.Join(do(b.disk.Mark(now), then), b.pruneMarks())
 }
 
 // locate gives the folder that holds /work as it was at the moment.
@@ -55,9 +55,10 @@ func (n *Node) locate(b *box, moment nodeproto.Moment, notes *api.Notes) (string
 	oldest, bornEmpty := b.OldestStep, b.Spec.Snapshot == "" && b.Spec.Workspace == ""
 	b.mu.Unlock()
 	step := max(moment.After, moment.Before)
-	kept := step == 1 || moment.Before > 0 || n.config.AutoSnapshots && step >= oldest
+	// A step that changed nothing has the mark before it, unless some between them are lost.
+	inherits := moment.Before == 0 && n.config.AutoSnapshots
 	for _, m := range slices.Backward(b.marks()) {
-		if !kept || m.before != (moment.Before > 0) || m.First > step || m.before && m.First != step {
+		if m.before != (moment.Before > 0) || m.First > step || m.Last < step && (!inherits || m.Last < oldest) {
 			continue
 		}
 		if m.Last > step {
@@ -66,7 +67,7 @@ func (n *Node) locate(b *box, moment nodeproto.Moment, notes *api.Notes) (string
 		return b.disk.Mark(m.name()), nil
 	}
 	switch {
-	case kept && bornEmpty && moment.Before == 0 && (step == 1 || oldest == 0):
+	case bornEmpty && (moment.After == 1 || inherits && oldest == 0):
 		empty := n.pool.Path("empty")
 		return empty, os.MkdirAll(empty, 0o755)
 	case !n.config.AutoSnapshots && moment.Before == 0:

@@ -169,15 +169,8 @@ func (n *Node) takeMark(b *box, m mark) error {
 		b.forgetBefore(m.Last + 1)
 		return b.dropMarks(b.marks(), true)
 	}
-	marks := b.marks()
-	var replaced []mark // by a step that ran into it, or after a database was restored
-	marks = slices.DeleteFunc(marks, func(old mark) bool {
-		if old.First == m.First && !old.before {
-			replaced = append(replaced, old)
-			return true
-		}
-		return false
-	})
+	// A step that ran into an earlier one's mark replaces it.
+	replaced := slices.DeleteFunc(b.marks(), func(old mark) bool { return old.First != m.First || old.before })
 	if err := b.dropMarks(replaced, false); err != nil {
 		return err
 	}
@@ -189,8 +182,13 @@ func (n *Node) takeMark(b *box, m mark) error {
 		return err
 	}
 	defer func() { t.watch = &watch }()
-	marks = slices.DeleteFunc(marks, func(old mark) bool { return old.name() == disk.FirstMark }) // diff's default
-	if extra := len(marks) + 1 - maxMarks; extra > 0 {
+	return b.pruneMarks()
+}
+
+// pruneMarks keeps the newest, and the first, which is what diff compares with by default.
+func (b *box) pruneMarks() error {
+	marks := slices.DeleteFunc(b.marks(), func(m mark) bool { return m.name() == disk.FirstMark })
+	if extra := len(marks) - maxMarks; extra > 0 {
 		b.forgetBefore(marks[extra].First)
 		return b.dropMarks(marks[:extra], false)
 	}

@@ -88,7 +88,10 @@ func excerpt(e *guestproto.Excerpt, data []byte, keep int) {
 	e.Total += int64(len(data))
 	toHead := min(len(data), max(keep-len(e.Head), 0))
 	e.Head, data = append(e.Head, data[:toHead]...), data[toHead:]
-	e.Tail = append(e.Tail, data[max(len(data)-keep, 0):]...)
+	if len(data) > keep {
+		e.Tail, data = e.Tail[:0], data[len(data)-keep:]
+	}
+	e.Tail = append(e.Tail, data...)
 	if len(e.Tail) > 2*keep {
 		e.Tail = e.Tail[:copy(e.Tail, e.Tail[len(e.Tail)-keep:])]
 	}
