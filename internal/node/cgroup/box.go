@@ -153,5 +153,5 @@ func (g Group) RuncPath(own Group) string {
 	if g.V1() {
 		return g[unified][len(own[unified])+1:]
 	}
-	return g[unified][len("/sys/fs/cgroup"):]
+	return g[unified][len(mountPoint):]
 }

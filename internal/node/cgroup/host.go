@@ -2,14 +2,13 @@ package cgroup
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -19,7 +18,8 @@ const (
 	serverLeaf    = "sandlot-server"
 )
 
-// Own finds this process's cgroups, and checks that they can cap a box.
+// Own finds the cgroups beneath which this process puts boxes, and checks that they can cap one.
+// They are its own, except under systemd on cgroup v2.
 func Own() (Group, error) {
 	membership, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
@@ -36,11 +36,15 @@ func Own() (Group, error) {
 	if filepath.Base(own[unified]) == serverLeaf {
 		own[unified] = filepath.Dir(own[unified])
 	}
-	v2, _ := os.ReadFile(own.file(unified, "cgroup.controllers"))
+	offered := own.file(unified, "cgroup.controllers")
+	if own.needsScope() {
+		own, offered = maps.Clone(scope), mountPoint+"/cgroup.controllers"
+	}
+	v2, _ := os.ReadFile(offered)
 	for _, controller := range []string{"cpu", "memory", "pids"} {
 		if own.V1() && own[controller] == "" || !own.V1() && !slices.Contains(strings.Fields(string(v2)), controller) {
 			return own, api.Errorf(api.Unsupported, "the %s cgroup controller is not available to this process; "+
-				"run it under `systemd-run --scope -p Delegate=yes`, or in a service with Delegate=yes", controller)
+				"take cgroup_disable off the kernel's command line, or give the controller to this container", controller)
 		}
 	}
 	return own, nil
@@ -50,7 +54,7 @@ func Own() (Group, error) {
 func locate(membership, mounts string) Group {
 	paths := map[string]string{}
 	for line := range strings.Lines(membership) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
+		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3); len(fields) == 3 {
 			for controller := range strings.SplitSeq(fields[1], ",") {
 				paths[controller] = fields[2]
 			}
@@ -69,56 +73,32 @@ func locate(membership, mounts string) Group {
 		}
 		for _, controller := range controllers {
 			path, member := paths[controller]
-			inside, err := filepath.Rel(mount[3], path)
-			if member && err == nil && filepath.IsLocal(inside) && own[controller] == "" {
-				own[controller] = filepath.Join(mount[4], inside)
+			// A path with ".." is outside this process's cgroup namespace, and so has no folder here.
+			inside, beneath := strings.CutPrefix(path+"/", strings.TrimSuffix(unescape(mount[3]), "/")+"/")
+			if member && beneath && !strings.Contains("/"+inside, "/../") && own[controller] == "" {
+				own[controller] = filepath.Join(unescape(mount[4]), inside)
 			}
 		}
 	}
 	return own
 }
 
+// unescape undoes what mountinfo does to a path. Names of systemd's units often have a backslash.
+var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
+
 func (g Group) isRoot() bool {
 	_, err := os.Stat(g.file(unified, "cgroup.type")) // every cgroup has it but the root
 	return err != nil
 }
 
-// EnterOwnScope runs this program again in a systemd scope, where it shares its cgroup2 cgroup
-// with other processes, as it does when started from a shell: such a cgroup cannot cap its
-// children. It returns when there is no need or no way.
-func EnterOwnScope() {
-	const marker = "SANDLOT_IN_SCOPE"
-	own, err := Own()
-	if own == nil || own.V1() || own.isRoot() || os.Getenv(marker) != "" {
-		os.Unsetenv(marker)
-		return
-	}
-	members, _ := os.ReadFile(own.file(unified, "cgroup.procs"))
-	if err == nil && len(strings.Fields(string(members))) <= 1 {
-		return
-	}
-	run, lookErr := exec.LookPath("systemd-run")
-	self, selfErr := os.Executable()
-	if _, bootedErr := os.Stat("/run/systemd/system"); errors.Join(lookErr, selfErr, bootedErr) == nil {
-		argv := []string{run, "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--property=OOMPolicy=continue", "--", self}
-		if exec.Command(run, "--scope", "--quiet", "--property=OOMPolicy=continue", "true").Run() != nil {
-			argv = slices.Delete(argv, 5, 6) // before systemd 253, scopes have no such policy and need none
-		}
-		_ = syscall.Exec(run, append(argv, os.Args[1:]...), append(os.Environ(), marker+"=1"))
-	}
-}
-
-// Open makes the parent of an installation's boxes beneath this process's own cgroup, and caps it.
+// Open makes the parent of an installation's boxes beneath Own, and caps it.
 func Open(name string, memoryBytes int64, pids int) (Group, error) {
 	own, err := Own()
 	if err != nil {
 		return nil, err
 	}
-	if !own.V1() {
-		if err := own.yield(); err != nil {
-			return nil, api.Errorf(api.Unsupported, "other processes share this process's cgroup, so it cannot cap boxes (%w); "+
-				"run it under `systemd-run --scope -p Delegate=yes`, or as the only process of a service or container", err)
-		}
+	if err := own.yield(); err != nil {
+		return nil, err
 	}
 	parent := own.Child(name)
 	if err := parent.create(limited...); err != nil {
@@ -127,15 +107,31 @@ func Open(name string, memoryBytes int64, pids int) (Group, error) {
 	return parent, errors.Join(parent.enableChildren(), parent.limitMemory(memoryBytes), parent.write("pids", "pids.max", pids))
 }
 
-// yield moves this process to a leaf, since a cgroup with processes cannot cap its children.
+// yield lets the cgroup cap its children. On cgroup v2 only the root can while it has a process.
 func (g Group) yield() error {
-	if !g.isRoot() {
-		leaf := g.Child(serverLeaf)
-		if err := errors.Join(leaf.create(), leaf.write(unified, "cgroup.procs", os.Getpid())); err != nil {
-			return err
+	var err error
+	switch {
+	case g.needsScope():
+		if _, err = holdScope(); err == nil {
+			err = g.enableChildren()
 		}
+		if err != nil {
+			return api.Errorf(api.Unsupported, "systemd gave no cgroup for boxes (%w); `journalctl -u %s` may say why", err, scopeName)
+		}
+		return nil
+	case !g.V1() && !g.isRoot():
+		err = g.moveToLeaf(os.Getpid())
 	}
-	return g.enableChildren()
+	if err = errors.Join(err, g.enableChildren()); err != nil {
+		return api.Errorf(api.Unsupported, "this process's cgroup cannot cap boxes (%w); "+
+			"run it as the only process of a cgroup that it can write, such as a privileged container's", err)
+	}
+	return nil
+}
+
+func (g Group) moveToLeaf(pid int) error {
+	leaf := g.Child(serverLeaf)
+	return errors.Join(leaf.create(), leaf.write(unified, "cgroup.procs", pid))
 }
 
 func (g Group) enableChildren() error {
