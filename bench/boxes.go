@@ -24,11 +24,11 @@ type fleet struct {
 }
 
 // measureBoxes grows one server to -boxes boxes, 50 at a time, and stops short of half of any host
-// limit. An idle box's memory is the fall in the host's MemAvailable since before the server
-// started, over the number of boxes. Idle CPU is the server's and all boxes' over 20 seconds.
-// `true` goes to each box in turn, so with many boxes no run finds its box in the CPU's caches.
+// limit. An idle box's memory is the fall in the host's available memory since before the
+// server started, over the number of boxes. Idle CPU is the server's and all boxes' over 20
+// seconds. `true` goes to each box in turn, so with many boxes none is in the CPU's caches.
 func measureBoxes(b *bench) error {
-	available := steadyMemory()
+	available, steady := steadyMemory()
 	s, err := b.serve()
 	if err != nil {
 		return err
@@ -49,13 +49,12 @@ func measureBoxes(b *bench) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	perBox := float64(available-steadyMemory()) / float64(count) / (1 << 20)
-	printAlone(fmt.Sprintf("memory of an idle box, over %d, the server included", count), perBox, target{bound: 8, unit: "MiB"})
+	f.printMemory(available, steady)
 	share, err := f.idleCPU(time.Duration(b.scaled(20)) * time.Second)
 	if err != nil {
 		return err
 	}
-	printAlone(fmt.Sprintf("idle CPU of the server and %d boxes", count), share*100, target{bound: 5, unit: "% of a core"})
+	alone(fmt.Sprintf("idle CPU of the server and %d boxes", count), share*100, target{bound: 5, unit: "% of a core"}).print()
 	for _, x := range f.boxes {
 		if err := x.answer(); err != nil {
 			return err
@@ -74,8 +73,21 @@ func measureBoxes(b *bench) error {
 	return nil
 }
 
-func printAlone(figure string, value float64, goal target) {
-	row{figure: figure, ours: &series{unit: goal.unit, values: []float64{value}}, target: goal}.print()
+func (f *fleet) printMemory(availableBefore int64, steadyBefore bool) {
+	available, steady := steadyMemory()
+	perBox := func(bytes int64) float64 { return float64(bytes) / float64(len(f.boxes)) / (1 << 20) }
+	r := alone(fmt.Sprintf("memory of an idle box, over %d, the server included", len(f.boxes)), perBox(availableBefore-available), target{bound: 8, unit: "MiB"})
+	charged := f.server.chargedMemory()
+	if !steady || !steadyBefore || availableBefore-available < charged/2 {
+		r.remark = "unknown: something else moved the host's memory"
+	}
+	r.print()
+	note("The boxes' cgroups and the server's heap account for %.1f MiB an idle box.", perBox(charged))
+}
+
+// alone is a row of one measurement with no baseline.
+func alone(figure string, value float64, goal target) row {
+	return row{figure: figure, ours: &series{unit: goal.unit, values: []float64{value}}, target: goal}
 }
 
 func (f *fleet) grow(count int) error {

@@ -20,18 +20,21 @@ const floodLimit = 30 * time.Second
 var neighbourCaps = api.Caps{CPUs: 1, MemoryMB: 256, DiskMB: 512, Pids: 64}
 
 // If one of the floods ends, so does the script, and the run is not counted as a flooded one.
+// The busy loops yield to the other floods, and use what those leave of the cap.
 const floodScript = `
-for _ in 1 2 3 4; do while :; do :; done & done
+for _ in 1 2 3 4; do nice -n 19 sh -c 'while :; do :; done' & done
 while dd if=/dev/urandom of=flood bs=1M count=32 conv=fsync status=none; do :; done &
 yes &
 python3 -c '
-import socket, sys
+import select, socket, sys
 address = socket.gethostbyname(sys.argv[1]), int(sys.argv[2])
 while True:
-    try:
-        socket.create_connection(address, 1).close()
-    except OSError:
-        pass
+    batch = [socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK) for _ in range(32)]
+    for conn in batch:
+        conn.connect_ex(address)
+    for conn in batch:
+        select.select([], [conn], [], 0.05)
+        conn.close()
 ' "$1" "$2" &
 wait -n`
 
@@ -45,7 +48,7 @@ type neighbour struct {
 
 // measureNeighbour times `true` in one box, in quiet spells and in spells when another box runs
 // four busy loops, writes and syncs 32 MB files, streams `yes` to a client, and opens connections
-// to a port of the host as fast as it can. That box is capped at 1 CPU, 256 MB and 64 pids.
+// to a port of the host, 32 at a time. That box is capped at 1 CPU, 256 MB and 64 pids.
 func measureNeighbour(b *bench) error {
 	const spells = 4
 	listener, port, err := b.listen()

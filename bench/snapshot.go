@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -83,14 +84,23 @@ func measureSteps(b *bench) error {
 }
 
 // measureUnflushed times a named snapshot that is asked for as soon as a command has written
-// 200 MB of random data, in 2,000 files, in a new box.
+// 200 MB of random data, in 2,000 files, in a new box. The kernel may have written some by
+// then, so a note says how much was left.
 func measureUnflushed(b *bench) error {
-	return b.withAndWithoutAutoSnapshots("snapshot with 200 MB unflushed", func(x box) (time.Duration, error) {
+	const sweep = 3 * time.Second // the server flushes the pool for this long after a deletion
+	var dirty []int64
+	err := b.withAndWithoutAutoSnapshots("snapshot with 200 MB unflushed", func(x box) (time.Duration, error) {
+		time.Sleep(sweep)
 		if err := x.fill(2000, 100_000); err != nil {
 			return 0, err
 		}
+		dirty = append(dirty, x.server.unflushedBytes())
 		return x.timeSnapshot()
 	})
+	if err == nil {
+		note("Of the 200 MB, %d to %d MB were still unflushed when the snapshot was asked for.", slices.Min(dirty)/1e6, slices.Max(dirty)/1e6)
+	}
+	return err
 }
 
 func (b *bench) withAndWithoutAutoSnapshots(name string, once func(box) (time.Duration, error)) error {
@@ -111,7 +121,7 @@ func (b *bench) withAndWithoutAutoSnapshots(name string, once func(box) (time.Du
 	if err := errors.Join(onErr, offErr); err != nil {
 		return err
 	}
-	if err := interleave(b.scaled(5), settleFully, on, off); err != nil {
+	if err := interleave(b.scaled(3), settleFully, on, off); err != nil {
 		return err
 	}
 	compare(on, off, target{})

@@ -43,7 +43,7 @@ func measureSync(b *bench) error {
 		runs                    int
 		beforeOurs, beforeRsync func() error
 	}{
-		{"first", b.scaled(5), r.emptyBox, r.emptyRsynced},
+		{"first", b.scaled(3), r.emptyBox, r.emptyRsynced},
 		{"unchanged", b.runs, nothing, nothing},
 		{"one file changed", b.runs, r.editOne, r.editOne},
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,20 +50,54 @@ func freeDisk(path string) int64 {
 	return int64(stat.Bavail) * stat.Bsize
 }
 
-// steadyMemory gives MemAvailable once it has stopped moving: the kernel frees what earlier boxes
+// availableMemory is MemAvailable plus the free pages that each CPU keeps to hand. MemAvailable
+// leaves those out, and since Linux 6.7 they can be enough to hide hundreds of boxes.
+func availableMemory() int64 {
+	total := meminfo("MemAvailable")
+	for line := range strings.Lines(contents("/proc/zoneinfo")) {
+		if pages, ok := strings.CutPrefix(strings.TrimSpace(line), "count:"); ok {
+			total += number(pages) * int64(os.Getpagesize())
+		}
+	}
+	return total
+}
+
+// steadyMemory gives availableMemory once it has stopped moving: the kernel frees what earlier boxes
 // held over some seconds, which would hide the cost of new ones.
-func steadyMemory() int64 {
+func steadyMemory() (available int64, steady bool) {
 	const slack, tries = 4 << 20, 8
-	now := meminfo("MemAvailable")
+	now := availableMemory()
 	for range tries {
 		before := now
 		time.Sleep(2 * time.Second)
-		if now = meminfo("MemAvailable"); max(now-before, before-now) < slack {
-			return now
+		if now = availableMemory(); max(now-before, before-now) < slack {
+			return now, true
 		}
 	}
-	note("The host's memory was not steady, so an idle box's is uncertain.")
-	return now
+	return now, false
+}
+
+// chargedMemory is what the kernel books to the server and its boxes, without cached files. It
+// misses some of the kernel's own, but nothing else on the host disturbs it.
+func (s server) chargedMemory() int64 {
+	total := number(after(contents(fmt.Sprintf("/proc/%d/status", s.Pid())), "RssAnon:")) << 10
+	for _, parent := range s.Cgroups() {
+		total += parent.Memory() - parent.Cached()
+	}
+	return total
+}
+
+// unflushedBytes is what the boxes have written that is not yet on disk.
+func (s server) unflushedBytes() (total int64) {
+	for _, parent := range s.Cgroups() {
+		dir, prefix := parent[cgroup2], "file_"
+		if parent.V1() {
+			dir, prefix = parent["memory"], "total_"
+		}
+		stat := contents(dir + "/memory.stat")
+		total += number(after(stat, prefix+"dirty ")) + number(after(stat, prefix+"writeback "))
+	}
+	return total
 }
 
 // cpuTime is all that the server and its boxes have used.
