@@ -11,7 +11,7 @@ LDFLAGS := -s -w -X main.version=$(VERSION)
 PREFIX ?= /usr/local
 DATA = /var/lib/sandlot
 
-.PHONY: build run test bench lint docs install clean go
+.PHONY: build run test test-cgroup2 bench lint docs install clean go
 
 build: go
 	go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -27,6 +27,9 @@ run:
 
 test: go
 	@SANDLOT_TEST_PACKAGES='$(PACKAGES)' scripts/test $(FLAGS)
+
+test-cgroup2: build
+	@scripts/test-cgroup2
 
 bench: build
 	@scripts/install-packages bench

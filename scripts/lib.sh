@@ -3,9 +3,12 @@
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-PATH=$PWD/.tools/go/bin:$PATH:/usr/local/go/bin:/usr/sbin:/sbin
+PATH=$PWD/.tools/go/bin:$PWD/.tools/node/bin:$PATH:/usr/local/go/bin:/usr/sbin:/sbin
 
 have() { command -v "$1" >/dev/null; }
+
+# at_least OLDEST VERSION
+at_least() { printf '%s\n' "$1" "$2" | sort --check=quiet --version-sort; }
 
 say() { printf '==> %s\n' "$*" >&2; }
 
