@@ -117,7 +117,10 @@ func (a *Applier) Apply(verb Verb, e Entry, content Content) error {
 	if verb == Put && e.Kind == File && e.Size <= smallFileBytes {
 		return a.gather(in, e, content)
 	}
-	a.carryOut(a.cursor, in, verb, e, content)
+	if err := a.carryOut(a.cursor, in, verb, e, content); err != nil {
+		a.Wait() // a failure stops the workers, and what they hold arrived whole
+		a.fail(err)
+	}
 	return a.failure()
 }
 
@@ -207,7 +210,7 @@ func (a *Applier) writeBatch(c *Cursor, b *batch) {
 		}
 		held.Reset(content[:e.Size])
 		held.hash, content = e.Hash, content[e.Size:]
-		a.carryOut(c, b.stage, Put, e, &held)
+		a.fail(a.carryOut(c, b.stage, Put, e, &held))
 	}
 	b.entries, b.content = b.entries[:0], b.content[:0]
 }
@@ -222,7 +225,7 @@ func (a *Applier) Wait() {
 	a.publish()
 }
 
-func (a *Applier) carryOut(c *Cursor, in *stage, verb Verb, e Entry, content Content) {
+func (a *Applier) carryOut(c *Cursor, in *stage, verb Verb, e Entry, content Content) error {
 	outcome := Outcome{Verb: verb, Entry: e}
 	var err error
 	action := "write "
@@ -242,8 +245,9 @@ func (a *Applier) carryOut(c *Cursor, in *stage, verb Verb, e Entry, content Con
 	case errors.Is(err, ErrAbandoned), errors.Is(err, errNoSymlinks):
 		a.report(skipped(e, err))
 	default:
-		a.fail(Explain(err, action+e.Path))
+		return Explain(err, action+e.Path)
 	}
+	return nil
 }
 
 func skipped(e Entry, why error) Outcome {

@@ -119,8 +119,8 @@ func TestRunRefusesBeforeItAnswers(t *testing.T) {
 	} {
 		var out bytes.Buffer
 		in := strings.NewReader("not a tree stream")
-		if err := Run(c.root, c.op, c.path, in, &out); !api.IsType(err, c.class) || out.Len() > 0 || in.Len() > 0 {
-			t.Errorf("%+v: got %v, wrote %d bytes and left %d unread", c, err, out.Len(), in.Len())
+		if err := Run(c.root, c.op, c.path, in, &out); !api.IsType(err, c.class) || out.Len() > 0 {
+			t.Errorf("%+v: got %v, and wrote %d bytes", c, err, out.Len())
 		}
 	}
 }

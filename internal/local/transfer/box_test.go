@@ -36,7 +36,7 @@ var (
 	paths  = treetest.Paths
 )
 
-// testBox relays tree calls to treeop.Run as the server does: the body first, then the answer.
+// testBox relays tree calls to treeop.Run as the server does: an error comes before any answer.
 type testBox struct {
 	root    string
 	tamper  func(op tree.Op, body io.Reader) io.Reader
