@@ -72,7 +72,7 @@ func TestPitfall6SyncCarriesEveryChangeAndLosesNoEdit(t *testing.T) {
 	}
 	contains(t, strings.Join(result.ChangedOnBox, " "), "theirs")
 	equal(t, b.sh("grep '' *; cat "+result.Overwritten[0].Copy), "both:local\nout.bin:built\nsame:two\ntheirs:box\nbox")
-	_, _ = tools.Sync(t.Context(), b.server.Client, api.SyncRequest{ID: b.ID, LocalPath: t.TempDir(), Dest: "/work"}, nil)
+	equal(t, b.syncFrom(t.TempDir(), "/work", api.SyncRequest{}).DeletedFiles, 0)
 	equal(t, b.sh("cat same"), "two")
 }
 

@@ -71,8 +71,8 @@ func Main(program Program) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && cmd == root { // cobra's own error for an unknown command
-		err = api.Errorf(api.Invalid, "%s; see `sandlot --help`", strings.TrimSuffix(oneLine(err.Error()), "; see `sandlot --help`"))
+	if cmd == root && api.IsType(err, api.Internal) { // cobra's own error for an unknown command, before it reads any flag
+		err = api.Errorf(api.Invalid, "%s\nSee `sandlot --help`.", strings.TrimSpace(err.Error()))
 		a.json = slices.Contains(os.Args, "--json")
 	}
 	return a.finish(ctx, cmd, err)

@@ -120,12 +120,15 @@ func (a *app) save(content *api.Content, output string) error {
 		return err
 	}
 	path := cmp.Or(output, filepath.Base(content.Name))
+	if info, err := os.Stat(output); err == nil && info.IsDir() {
+		path, output = filepath.Join(output, filepath.Base(content.Name)), ""
+	}
 	if _, err := os.Lstat(path); err == nil && output == "" {
 		return api.Errorf(api.Conflict, "%s exists already; name the file to write with --output", path)
 	}
 	partial, err := os.CreateTemp(filepath.Dir(path), ".sandlot-*")
 	if err != nil {
-		return err
+		return api.Errorf(api.Invalid, "cannot write %s (%w); name a file in a folder that you can write to, with --output", path, errors.Unwrap(err))
 	}
 	defer os.Remove(partial.Name())
 	bar, written := newProgress("Fetching"), int64(0)

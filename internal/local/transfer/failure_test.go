@@ -140,3 +140,17 @@ func TestPitfall5HugeFileIsStreamed(t *testing.T) {
 	same(t, treetest.Run(t, w.dest, "stat", "-c", "%s", "huge"), fmt.Sprint(size))
 	same(t, treetest.Run(t, w.dest, "tail", "-c", "5", "huge"), "tail!")
 }
+
+func TestAWholeHomeFolderIsNeverSent(t *testing.T) {
+	w := newWorld(t)
+	write(t, w.local, "ada/.ssh/key", "secret", "ada/project/f", "text")
+	t.Setenv("HOME", filepath.Join(w.local, "ada"))
+	sync := func(localPath string) error {
+		_, err := Sync(t.Context(), w.box, api.SyncRequest{LocalPath: localPath, Dest: "/work/app"}, nil)
+		return err
+	}
+	failsWith(t, sync("~"), api.Invalid, "home folder")
+	failsWith(t, sync(w.local), api.Invalid, "home folder")
+	treetest.Must(t, sync("~/project"))
+	treetest.Must(t, sync("~/project/f"))
+}

@@ -39,11 +39,23 @@ func openSource(localPath string) (*source, error) {
 		src.folder, src.only = filepath.Dir(path), filepath.Base(path)
 	} else if !info.IsDir() {
 		return nil, api.Errorf(api.Invalid, "%s is a device, a socket or a FIFO; sync a file or a folder", path)
+	} else if holdsHome(path) {
+		return nil, api.Errorf(api.Invalid, "%s is or holds your home folder, with your keys and passwords; sync a project's own folder, by its absolute path", path)
 	}
 	if src.root, err = tree.OpenDir(src.folder); err != nil {
 		return nil, tree.Explain(err, "read "+src.folder)
 	}
 	return src, nil
+}
+
+// holdsHome catches "." in the wrong place: agents' clients often start the adapter in / or ~.
+func holdsHome(folder string) bool {
+	home, err := absolute("~")
+	if err != nil {
+		return folder == filepath.Dir(folder)
+	}
+	below, err := filepath.Rel(folder, home)
+	return err == nil && filepath.IsLocal(below)
 }
 
 func (s *source) close() {
