@@ -134,7 +134,7 @@ func Splice(frames api.Frames, socket Socket) {
 		ended <- err
 	}()
 	if <-ended == nil {
-		<-ended
+		<-ended //nolint:errcheck // only the wait matters
 	}
 }
 

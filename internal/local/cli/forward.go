@@ -96,6 +96,6 @@ func join(a, b client.PortConn) {
 		}()
 	}
 	if <-ended == nil {
-		<-ended
+		<-ended //nolint:errcheck // only the wait matters
 	}
 }

@@ -130,11 +130,13 @@ func (a *app) save(content *api.Content, output string) error {
 	if err != nil {
 		return api.Errorf(api.Invalid, "cannot write %s (%w); name a file in a folder that you can write to, with --output", path, errors.Unwrap(err))
 	}
-	defer os.Remove(partial.Name())
+	defer func() { _ = os.Remove(partial.Name()) }()
 	bar, written := newProgress("Fetching"), int64(0)
-	for n := int64(0); err == nil; bar.update(transfer.Progress{Files: 1, Bytes: written}) {
+	for err == nil {
+		var n int64
 		n, err = io.CopyN(partial, content.Body, 1<<20)
 		written += n
+		bar.update(transfer.Progress{Files: 1, Bytes: written})
 	}
 	if bar.clear(); !errors.Is(err, io.EOF) {
 		partial.Close()

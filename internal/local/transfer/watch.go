@@ -118,7 +118,7 @@ func (w *watcher) wait(ctx context.Context, retry time.Duration) {
 		poll = time.Tick(pollInterval)
 	}
 	for {
-		changed := false
+		var changed bool
 		select {
 		case <-ctx.Done():
 			return
