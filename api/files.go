@@ -17,7 +17,7 @@ type Page struct {
 // Full reports whether a page that holds so many entries, of so many bytes, is complete.
 func (p Page) Full(entries, bytes int) bool {
 	if p.Limit > 0 {
-		return entries >= p.Limit
+		return entries >= p.Limit || bytes >= MaxPageBytes
 	}
 	return bytes >= DefaultOutputBytes
 }

@@ -8,8 +8,9 @@ const (
 	DefaultOutputBytes = 10_000   // text in one result, which clients cut when it is much longer
 	DefaultWait        = 50 * time.Second
 	DefaultTimeout     = 10 * time.Minute
-	MaxLogBytes        = 64 << 20 // one command's log; past it the middle is dropped
-	MaxEditBytes       = 8 << 20  // a file that edit or search will read
+	MaxLogBytes        = 64 << 20  // one command's log; past it the middle is dropped
+	MaxEditBytes       = 8 << 20   // a file that edit or search will read
+	MaxPageBytes       = 256 << 10 // one page of a folder or a search, whatever its limit
 	MaxInlineImage     = 1 << 20
 	StepsInStatus      = 30
 	DownloadLifetime   = time.Hour

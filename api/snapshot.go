@@ -11,6 +11,14 @@ type Snapshot struct {
 	CreatedAt time.Time `json:"createdAt"`
 }
 
+// Pending is part of the result of work that may outlast its call.
+type Pending struct {
+	StillRunning bool `json:"stillRunning,omitempty" doc:"The work goes on; status shows its step."`
+}
+
+// Outlasted sets StillRunning.
+func (p *Pending) Outlasted() { p.StillRunning = true }
+
 // CreateSnapshotRequest saves a box's filesystem.
 type CreateSnapshotRequest struct {
 	BoxRef
@@ -21,7 +29,8 @@ type CreateSnapshotRequest struct {
 type SnapshotResult struct {
 	Snapshot string    `json:"snapshot" doc:"Its id."`
 	Name     string    `json:"name,omitempty"`
-	TakenAt  time.Time `json:"takenAt"`
+	TakenAt  time.Time `json:"takenAt,omitzero"`
+	Pending
 	Notes
 }
 
@@ -68,6 +77,7 @@ type RewindResult struct {
 	RestoredFiles int    `json:"restoredFiles"`
 	DeletedFiles  int    `json:"deletedFiles"`
 	Undo          string `json:"undo" doc:"Rewind to this snapshot to undo the rewind."`
+	Pending
 	Notes
 }
 
@@ -81,6 +91,7 @@ type ForkRequest struct {
 // ForkResult lists the new boxes.
 type ForkResult struct {
 	Boxes []Fork `json:"boxes"`
+	Pending
 	Notes
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -154,12 +155,25 @@ func TestAnEmptyOrRestoredDatabaseDeletesNoDisk(t *testing.T) {
 	equal(t, len(get(s.List(ctx, api.ListRequest{All: true}))(t).Boxes), 0)
 	contains(t, s.Log(), "the database does not know this box", late.ID)
 	crash(t, s, shell(fmt.Sprintf(restore, "old")))
-	equal(t, early.sh("cat file; pgrep -c sleep"), "precious\n1")
+	if next := early.exec("cat file; pgrep -c sleep", api.ExecRequest{}); next.Stdout != "precious\n1\n" || next.Step <= 2 {
+		t.Errorf("step 2 has a snapshot already, and the next command gave %+v", next)
+	}
 	refused(t, errOf(s.Status(ctx, late.BoxRef)), api.NotFound)
 	crash(t, s, shell(fmt.Sprintf(restore, "new")))
 	for _, b := range []*box{early, late} {
 		equal(t, b.sh("cat file; pgrep -c sleep"), "precious\n1")
 	}
+}
+
+func TestADiskWhoseRecordIsUnreadableIsKeptAndCanComeBack(t *testing.T) {
+	s := private(t, "--warm", "0")
+	b := newBox(t, s, api.StartRequest{})
+	b.sh("echo precious >file")
+	record := get(filepath.Glob(s.Data + "/boxes/*/record.json"))(t)[0]
+	crash(t, s, func() { must(t, errors.Join(os.Rename(record, record+".saved"), os.WriteFile(record, nil, 0o600))) })
+	equal(t, b.status().Status, api.Failed)
+	crash(t, s, func() { must(t, os.Rename(record+".saved", record)) })
+	equal(t, b.sh("cat file"), "precious")
 }
 
 func TestADataFolderIsLockedAndTiedToItsDatabase(t *testing.T) {

@@ -145,6 +145,22 @@ func TestPitfall4TimeoutAndStopReachEveryDescendant(t *testing.T) {
 	}
 }
 
+func TestStopReachesACgroupThatTheCommandMade(t *testing.T) {
+	b := newBox(t, shared(t), api.StartRequest{})
+	job := b.exec(`own=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/own; mkdir $own; echo $$ >$own/cgroup.procs; sleep 600 >/dev/null 2>&1 &`, api.ExecRequest{})
+	get(b.server.Client.Kill(t.Context(), b.proc(job.BgID)))(t)
+	equal(t, b.sh("pgrep -c sleep; true"), "0")
+}
+
+func TestACommandThatIgnoresItsInputStillEndsWithItsCaller(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, shared(t), api.StartRequest{})
+	process := get(b.server.Attach(t.Context(), api.AttachRequest{BoxRef: b.BoxRef, Start: &api.Command{Cmd: "sleep 600"}}))(t)
+	get(process.Write(make([]byte, 200<<10)))(t)
+	must(t, process.Close())
+	eventually(t, "the command is hung up on", func() bool { return len(b.status().Running) == 0 })
+}
+
 func TestACommandOutlivesItsWait(t *testing.T) {
 	b := newBox(t, shared(t), api.StartRequest{})
 	early := b.exec("echo begun; until test -e go; do sleep 0.02; done; echo made >made; echo ended; exit 4", api.ExecRequest{WaitSec: 0.3})

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
@@ -44,6 +45,21 @@ func TestFilesAreWrittenAndEditedFaithfully(t *testing.T) {
 	get(s.WriteFile(ctx, api.WriteRequest{PathRef: b.path("bin"), Content: &binary, Encoding: "base64", Mode: "755"}))(t)
 	got := get(s.ReadFile(ctx, api.ReadRequest{PathRef: b.path("bin")}))(t)
 	equal(t, got.Encoding+" "+got.Content+" "+b.sh("stat -c %a bin"), "base64 "+binary+" 755")
+}
+
+func TestEditsOfOneFileAtOnceAllHold(t *testing.T) {
+	b := newBox(t, shared(t), api.StartRequest{})
+	b.sh("seq -f 'old %g.' 20 >file")
+	var edits sync.WaitGroup
+	for i := 1; i <= 20; i++ {
+		edits.Go(func() {
+			if _, err := b.server.EditFile(t.Context(), api.EditRequest{PathRef: b.path("file"), Old: fmt.Sprintf("old %d.", i), New: new("new")}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	edits.Wait()
+	equal(t, b.read("file"), strings.Repeat("new\n", 20))
 }
 
 func TestLongFilesFoldersAndSearchesComeInPages(t *testing.T) {

@@ -28,6 +28,11 @@ func TestTwoBoxesServeOnePortAndSeeNothingOfEachOtherOrTheHost(t *testing.T) {
 		equal(t, b.sh("ps -eo comm= | sort | xargs"), "bash guest ps python sort xargs")
 		b.sh("test ! -e " + s.Data + " && test ! -e " + s.Program)
 	}
+	// With its tap gone, a box's ports are reached through its guest.
+	boxes[0].sh("ip link delete eth0")
+	boxes[0].exec("exec python -m http.server 3001", api.ExecRequest{ReadyPort: 3001})
+	_, page := fetch(t, s, strings.Replace(boxes[0].started.PortURL, "{port}", "3001", 1))
+	equal(t, page, boxes[0].ID+"\n")
 }
 
 func TestABoxReachesOnlyWhatTheOperatorAllowsOfItsHost(t *testing.T) {

@@ -108,6 +108,16 @@ func TestFreezingNowPausesWorkAndLosesNone(t *testing.T) {
 	equal(t, heard.String()+b.wait(paused.BgID).LogTail, "heard\nfinished\n")
 }
 
+func TestFrozenTimeIsNotPartOfATimeout(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, shared(t), api.StartRequest{})
+	job := b.exec("until test -e go; do sleep 0.02; done", api.ExecRequest{TimeoutSec: 8, Background: true})
+	b.freeze()
+	time.Sleep(8 * time.Second)
+	b.sh("touch go")
+	equal(t, *b.wait(job.BgID).ExitCode, 0)
+}
+
 func TestBoxesStopAtTheirDeadlines(t *testing.T) {
 	t.Parallel()
 	s := shared(t)

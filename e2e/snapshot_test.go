@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -90,6 +91,30 @@ func TestEachStepThatChangesWorkCanBeComparedAndRewound(t *testing.T) {
 	equal(t, b.sh("ls -A"), ".sbx")
 	refused(t, errOf(b.server.Rewind(t.Context(), api.Moment{BoxRef: b.BoxRef, Step: 999})), api.NotFound, "status")
 	refused(t, errOf(b.server.Rewind(t.Context(), api.Moment{BoxRef: b.BoxRef})), api.Invalid, "snapshot or the step")
+}
+
+func TestAStepThatEndsAfterLaterOnesIsNotLostByARewind(t *testing.T) {
+	s := shared(t)
+	b := newBox(t, s, api.StartRequest{})
+	slow := get(s.Attach(t.Context(), api.AttachRequest{BoxRef: b.BoxRef, Start: &api.Command{Cmd: "read; touch slow"}}))(t)
+	defer slow.Close()
+	quick := b.step("touch quick")
+	must(t, slow.CloseInput())
+	get(slow.Wait(io.Discard, io.Discard))(t)
+	unchanged := b.step("true")
+	equal(t, changes(b.diff(api.Moment{Step: quick})), "added slow")
+	equal(t, changes(b.diff(api.Moment{Step: unchanged})), "")
+}
+
+func TestAWorkspaceBoxsCheckpointCannotEmptyTheWorkspace(t *testing.T) {
+	s, request := shared(t), api.StartRequest{Key: t.Name(), Workspace: t.Name()}
+	first := newBox(t, s, request)
+	first.sh("touch precious")
+	first.stop()
+	checkpoint := get(s.ListSnapshots(t.Context(), api.ListSnapshotsRequest{ID: first.ID}))(t).Snapshots[0].ID
+	second := newBox(t, s, request)
+	refused(t, errOf(s.Rewind(t.Context(), api.Moment{BoxRef: second.BoxRef, Snapshot: checkpoint})), api.Invalid, "holds no /work")
+	equal(t, second.sh("ls"), "precious")
 }
 
 // However the steps and their snapshots overlap, a step's state is right or is said to be shared.

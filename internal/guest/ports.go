@@ -18,8 +18,8 @@ import (
 
 // dialPort connects from inside, so that a server that is bound to loopback is reached too.
 func dialPort(c call, port int) error {
-	for _, loopback := range []string{"127.0.0.1", "::1"} {
-		address := netip.AddrPortFrom(netip.MustParseAddr(loopback), uint16(port))
+	for _, loopback := range guestproto.Loopbacks {
+		address := netip.AddrPortFrom(loopback, uint16(port))
 		conn, err := net.DialTimeout("tcp", address.String(), 10*time.Second)
 		if err != nil {
 			continue

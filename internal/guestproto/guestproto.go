@@ -56,7 +56,7 @@ func (m Method[Args, Reply]) Send(stream api.Frames, args Args) error {
 func (m Method[Args, Reply]) Open(ctx context.Context, stream api.Frames, args Args) (reply Reply, err error) {
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 	if err = m.Send(stream, args); err == nil {
-		err = frame.RecvJSON(stream, &reply)
+		err = frame.RecvJSON(bounded{stream, m.maxReply()}, &reply)
 	}
 	if err != nil {
 		stream.Close()
@@ -88,11 +88,11 @@ func sessionConfig() *yamux.Config {
 // Connect is the node's end.
 func Connect(conn io.ReadWriteCloser) (Session, error) {
 	config := sessionConfig()
-	config.AcceptBacklog = 64 // also bounds the streams that a hostile guest opens, which nothing accepts
+	config.AcceptBacklog = 64
 	// The node closes a stream only when it wants nothing more, so a reset soon follows, which
 	// frees a guest that is blocked in writing to it.
 	config.StreamCloseTimeout = 10 * time.Second
-	session, err := yamux.Client(conn, config)
+	session, err := yamux.Client(&vetted{ReadWriteCloser: conn}, config)
 	return Session{session}, err
 }
 

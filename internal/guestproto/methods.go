@@ -1,10 +1,14 @@
 package guestproto
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
 )
+
+// Loopbacks are the addresses at which a box's port is tried, in order.
+var Loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
 // None is an empty request or reply.
 type None struct{}

@@ -45,7 +45,7 @@ func CallTree(ctx context.Context, stream api.Frames, request TreeRequest, body 
 func CallWrite(ctx context.Context, stream api.Frames, request WriteRequest, body io.Reader) (changed api.FileChanged, err error) {
 	call := transfer(ctx, stream, Write, request, body)
 	defer call.Close()
-	err = frame.RecvJSON(call, &changed)
+	err = frame.RecvJSON(bounded{call, Write.maxReply()}, &changed)
 	return changed, err
 }
 

@@ -14,10 +14,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 )
 
-const (
-	maxNames = 200_000 // all are held, to be sorted
-	maxPage  = 10_000
-)
+const maxNames = 200_000 // all are held, to be sorted
 
 // Page lists a part of an open folder, by name. It follows no link.
 func Page(dir *os.File, page api.Page, hidden ...string) (api.Listing, error) {
@@ -33,7 +30,7 @@ func Page(dir *os.File, page api.Page, hidden ...string) (api.Listing, error) {
 	result := api.Listing{Entries: []api.Entry{}, Total: len(names)}
 	bytes := 0
 	for at := page.Offset; at < int64(len(names)); at++ {
-		if page.Full(len(result.Entries), bytes) || len(result.Entries) == maxPage {
+		if page.Full(len(result.Entries), bytes) {
 			result.NextOffset = at
 			break
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/guestproto"
@@ -63,7 +64,7 @@ func (n *Node) change(ctx context.Context, b *box, spec nodeproto.BoxSpec) (appl
 	case spec.State == api.Ready && b.instance != nil:
 		err = b.instance.Thaw()
 	case spec.State == api.Ready:
-		if err = n.admit(ctx); err == nil {
+		if err = errors.Join(b.halt(), n.admit(ctx)); err == nil { // an earlier halt may have failed
 			applied.Restarted, err = true, n.boot(ctx, b)
 		}
 	}
@@ -174,6 +175,11 @@ func (n *Node) boot(ctx context.Context, b *box) error {
 		defer func() { <-n.booting }()
 	case <-ctx.Done():
 		return ctx.Err()
+	case <-time.After(bootQueueWait):
+		return noRoom("too many boxes are starting at once")
+	}
+	if lack := n.lack(); lack != "" { // those ahead in the queue were admitted on the same figures
+		return noRoom(lack)
 	}
 	b.Supply = filepath.Base(n.supply.dir)
 	programs := filepath.Dir(guestproto.ProgramPath)

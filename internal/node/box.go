@@ -198,7 +198,7 @@ func (n *Node) Inspect(_ context.Context, boxID string) (nodeproto.BoxState, err
 	}
 	state.Usage.DiskBytes = b.disk.Used()
 	for _, m := range b.marks() {
-		if !m.before {
+		if state.LastStep = max(state.LastStep, m.reach()); !m.before {
 			state.Saved = append(state.Saved, m.StepRange)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-	"slices"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/frame"
@@ -55,19 +55,17 @@ func (n *Node) locate(b *box, moment nodeproto.Moment, notes *api.Notes) (string
 	oldest, bornEmpty := b.OldestStep, b.Spec.Snapshot == "" && b.Spec.Workspace == ""
 	b.mu.Unlock()
 	step := max(moment.After, moment.Before)
-	// A step that changed nothing has the mark before it, unless some between them are lost.
-	inherits := moment.Before == 0 && n.config.AutoSnapshots
-	for _, m := range slices.Backward(b.marks()) {
-		if m.before != (moment.Before > 0) || m.First > step || m.Last < step && (!inherits || m.Last < oldest) {
-			continue
-		}
+	if !n.config.AutoSnapshots {
+		oldest = math.MaxInt
+	}
+	if m, ok := markAt(b.marks(), moment, oldest); ok {
 		if m.Last > step {
 			notes.Warn(fmt.Sprintf("Steps %d to %d share one snapshot, so this is /work as it was after step %d.", m.First, m.Last, m.Last))
 		}
 		return b.disk.Mark(m.name()), nil
 	}
 	switch {
-	case bornEmpty && (moment.After == 1 || inherits && oldest == 0):
+	case bornEmpty && (moment.After == 1 || moment.After > 1 && oldest == 0):
 		empty := n.pool.Path("empty")
 		return empty, os.MkdirAll(empty, 0o755)
 	case !n.config.AutoSnapshots && moment.Before == 0:
@@ -114,6 +112,10 @@ func (n *Node) Rewind(ctx context.Context, boxID string, to nodeproto.Moment, st
 		}
 		return nil
 	})
+	if b, findErr := n.find(boxID); err == nil && findErr == nil && n.crowded(b) {
+		result.Undo = ""
+		result.Warn("This rewind cannot be undone: the disk is nearly full, so what it replaced is not kept.")
+	}
 	return result, err
 }
 

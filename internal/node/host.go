@@ -24,6 +24,7 @@ import (
 const (
 	diskReserve   = 1 << 30 // of the host's disk, for the database and the system
 	admissionWait = 5 * time.Second
+	bootQueueWait = 40 * time.Second
 
 	// What must be free for a box to start.
 	memoryToStart      = 64 << 20

@@ -3,11 +3,8 @@ package node
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +16,6 @@ const (
 	maxMarks     = 50
 	markPatience = 250 * time.Millisecond
 	spaceCheck   = 250 * time.Millisecond
-	beforePrefix = "before-"
 	scratchMark  = "now"
 )
 
@@ -33,41 +29,9 @@ type timeline struct {
 	mu      sync.Mutex
 	working chan struct{}       // closed when no mark is due; nil then too
 	due     nodeproto.StepRange // steps that have ended and await a mark
+	ended   int                 // the highest step that has
 	taking  int                 // the first step of the mark under way
 	carried int                 // the first step of a mark that a later step ran into
-}
-
-// mark is a parsed name: "7", "7-9" for steps that share it, or "before-7".
-type mark struct {
-	nodeproto.StepRange
-	before bool
-}
-
-func (m mark) name() string {
-	switch {
-	case m.before:
-		return beforePrefix + strconv.Itoa(m.First)
-	case m.First == m.Last:
-		return strconv.Itoa(m.First)
-	}
-	return fmt.Sprintf("%d-%d", m.First, m.Last)
-}
-
-// marks lists the box's, oldest first.
-func (b *box) marks() []mark {
-	var all []mark
-	for _, name := range b.disk.Marks() {
-		var m mark
-		name, m.before = strings.CutPrefix(name, beforePrefix)
-		first, last, _ := strings.Cut(name, "-")
-		m.First, _ = strconv.Atoi(first)
-		m.Last, _ = strconv.Atoi(cmp.Or(last, first))
-		if m.First > 0 {
-			all = append(all, m)
-		}
-	}
-	slices.SortFunc(all, func(a, b mark) int { return cmp.Or(a.Last-b.Last, strings.Compare(b.name(), a.name())) })
-	return all
 }
 
 // markStart records how a shared /work looked when the box joined it. A copy has its first mark
@@ -83,7 +47,7 @@ func (n *Node) markStart(b *box) error {
 }
 
 // BeginStep implements nodeproto.History.
-func (n *Node) BeginStep(ctx context.Context, boxID string, _ int) (sharedWith int, err error) {
+func (n *Node) BeginStep(ctx context.Context, boxID string) (sharedWith int, err error) {
 	b, err := n.find(boxID)
 	if err != nil {
 		return 0, err
@@ -111,7 +75,7 @@ func (n *Node) EndStep(_ context.Context, boxID string, step int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.due = nodeproto.StepRange{First: min(cmp.Or(t.carried, step), cmp.Or(t.due.First, step), step), Last: max(t.due.Last, step)}
-	t.carried = 0
+	t.carried, t.ended = 0, max(t.ended, step)
 	if t.working == nil {
 		t.working = make(chan struct{})
 		go n.takeDueMarks(b)
@@ -142,7 +106,7 @@ func (n *Node) takeDueMarks(b *box) {
 	t := &b.timeline
 	for {
 		t.mu.Lock()
-		steps := t.due
+		steps, ended := t.due, t.ended
 		t.due, t.taking = nodeproto.StepRange{}, steps.First
 		if steps.First == 0 {
 			close(t.working)
@@ -151,9 +115,9 @@ func (n *Node) takeDueMarks(b *box) {
 			return
 		}
 		t.mu.Unlock()
-		if err := n.takeMark(b, mark{StepRange: steps}); err != nil {
+		if err := n.takeMark(b, mark{StepRange: steps, late: ended}); err != nil {
 			n.log.Warn("cannot snapshot /work after a step", "disk", b.name, "step", steps.Last, "error", err)
-			b.forgetBefore(steps.Last + 1)
+			b.forgetBefore(ended + 1)
 		}
 	}
 }
@@ -162,11 +126,11 @@ func (n *Node) takeMark(b *box, m mark) error {
 	t := &b.timeline
 	t.files.Lock()
 	defer t.files.Unlock()
-	if t.closed || !n.workChanged(b) && m.First == m.Last {
+	if t.closed || !n.workChanged(b) && m.First == m.reach() {
 		return nil
 	}
 	if n.crowded(b) {
-		b.forgetBefore(m.Last + 1)
+		b.forgetBefore(m.reach() + 1)
 		return b.dropMarks(b.marks(), true)
 	}
 	// A step that ran into an earlier one's mark replaces it.
@@ -189,7 +153,7 @@ func (n *Node) takeMark(b *box, m mark) error {
 func (b *box) pruneMarks() error {
 	marks := slices.DeleteFunc(b.marks(), func(m mark) bool { return m.name() == disk.FirstMark })
 	if extra := len(marks) - maxMarks; extra > 0 {
-		b.forgetBefore(marks[extra].First)
+		b.forgetBefore(marks[extra].reach())
 		return b.dropMarks(marks[:extra], false)
 	}
 	return nil
@@ -275,7 +239,7 @@ func (n *Node) relieve(b *box) {
 	if t := &b.timeline; t.files.TryLock() {
 		defer t.files.Unlock()
 		if marks := b.marks(); len(marks) > 0 && !t.closed && n.crowded(b) {
-			b.forgetBefore(marks[len(marks)-1].Last + 1)
+			b.forgetBefore(marks[len(marks)-1].reach() + 1)
 			if err := b.dropMarks(marks, true); err != nil {
 				n.log.Warn("cannot drop a crowded box's snapshots", "disk", b.name, "error", err)
 			}

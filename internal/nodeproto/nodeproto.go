@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"io"
+	"net"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -30,6 +31,9 @@ type Boxes interface {
 	Apply(ctx context.Context, spec BoxSpec) (Applied, error)
 	// Dial opens a stream to the box's guest. It gives api.Unavailable when the guest is dead.
 	Dial(ctx context.Context, boxID string) (io.ReadWriteCloser, error)
+	// DialPort connects to a port of the box's loopback, or gives api.NotFound when nothing
+	// listens. The connection outlives ctx.
+	DialPort(ctx context.Context, boxID string, port int) (net.Conn, error)
 	// Inspect wakes nothing.
 	Inspect(ctx context.Context, boxID string) (BoxState, error)
 	// Specs lists the boxes that the node holds, as last applied.
@@ -42,7 +46,7 @@ type Boxes interface {
 type History interface {
 	// BeginStep waits briefly for the last step's snapshot. If that is still being taken, the
 	// two steps share one, and it gives the earlier one's number.
-	BeginStep(ctx context.Context, boxID string, step int) (sharedWith int, err error)
+	BeginStep(ctx context.Context, boxID string) (sharedWith int, err error)
 	// EndStep returns at once, and takes a snapshot in the background if /work has changed.
 	EndStep(ctx context.Context, boxID string, step int) error
 	Diff(ctx context.Context, boxID string, since Moment, maxPatchBytes int) (api.DiffResult, error)
@@ -109,6 +113,7 @@ type BoxState struct {
 	Usage   api.Usage
 	Refused []api.Refusal
 	Saved   []StepRange
+	LastStep int // the highest that its snapshots name
 }
 
 // StepRange is the steps that share one snapshot of /work; usually one.

@@ -2,13 +2,11 @@ package server
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"sync/atomic"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/control/box"
-	"github.com/sandlot/sandlot/internal/frame"
 	"github.com/sandlot/sandlot/internal/front/preview"
 	"github.com/sandlot/sandlot/internal/front/rest"
 )
@@ -18,7 +16,7 @@ const healthPath = "/healthz"
 // gate says what the server is doing until it is ready, which takes minutes on its first start.
 type gate struct {
 	ready    atomic.Pointer[http.Handler]
-	progress atomic.Pointer[string]
+	building atomic.Bool
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -27,7 +25,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	doing := "starting"
-	if line := g.progress.Load(); line != nil {
+	if g.building.Load() {
 		doing = "building the default image"
 	}
 	w.Header().Set("Retry-After", "1")
@@ -50,12 +48,4 @@ func (b previewBoxes) Resolve(ctx context.Context, id, key string) (preview.Targ
 		}
 	}
 	return target, err
-}
-
-func (b previewBoxes) DialPort(ctx context.Context, id string, port int) (net.Conn, error) {
-	stream, err := b.Service.DialPort(ctx, id, port)
-	if err != nil {
-		return nil, err
-	}
-	return frame.Conn{Bytes: frame.AsBytes(stream)}, nil
 }

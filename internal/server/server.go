@@ -136,7 +136,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 		Home: s.folder.Home, Images: image.Cache{Dir: s.Images}, GuestProgram: guestProgram(), Runtime: s.Runtime,
 		Allow: s.Allow, Warm: s.Warm, AutoSnapshots: !s.NoAutoSnapshots, PoolMaxMB: s.PoolMaxMB, ReserveMB: s.ReserveMB, Log: s.Log,
 		Progress: func(line string) {
-			s.gate.progress.Store(&line)
+			s.gate.building.Store(true)
 			s.Log.Info("building the default image", "step", line)
 		},
 	})

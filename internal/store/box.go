@@ -85,7 +85,7 @@ func (s *Store) CreateBox(ctx context.Context, b Box, first Step) error {
 	changes := []change{
 		must(`INSERT INTO boxes (`+boxColumns+`)
 			SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19
-			WHERE $5 = '' OR EXISTS (SELECT 1 FROM workspaces WHERE id = $5)`, b.columns()...),
+			WHERE $5 = '' OR EXISTS (SELECT 1 FROM workspaces WHERE id = $5 AND kept)`, b.columns()...),
 		insertStep(b.ID, first),
 	}
 	for name, value := range b.Config.Labels {

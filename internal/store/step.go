@@ -36,6 +36,11 @@ func (s *Store) AddStep(ctx context.Context, boxID, conversation string, step St
 	return s.write(ctx, count, insertStep(boxID, step))
 }
 
+// SkipSteps makes the box's next step follow this one.
+func (s *Store) SkipSteps(ctx context.Context, boxID string, last int) error {
+	return s.write(ctx, may(`UPDATE boxes SET steps = $2 WHERE id = $1 AND steps < $2`, boxID, last))
+}
+
 // EndStep records how a running step ended.
 func (s *Store) EndStep(ctx context.Context, boxID string, step Step) error {
 	return s.write(ctx, may(`UPDATE steps SET running = FALSE, ok = $3, outcome = $4, duration_ms = $5 WHERE box_id = $1 AND number = $2`,

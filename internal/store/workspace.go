@@ -12,14 +12,14 @@ type Workspace struct {
 
 const (
 	sharers          = `FROM boxes WHERE workspace_id = workspaces.id AND workspace_id <> '' AND (placed OR ` + isLive + `)`
-	selectWorkspaces = `SELECT id, key, quota_mb, created_at, (SELECT count(*) ` + sharers + `) FROM workspaces WHERE account_id = $1 AND `
+	selectWorkspaces = `SELECT id, key, quota_mb, created_at, (SELECT count(*) ` + sharers + `) FROM workspaces WHERE account_id = $1 AND kept AND `
 )
 
 func (w *Workspace) columns() []any { return []any{&w.ID, &w.Key, &w.QuotaMB, &w.CreatedAt, &w.Boxes} }
 
 // EnsureWorkspace gives the workspace that has w's key, after adding w if there is none.
 func (s *Store) EnsureWorkspace(ctx context.Context, accountID string, w Workspace) (Workspace, error) {
-	err := s.write(ctx, may(`INSERT INTO workspaces (id, account_id, key, quota_mb, created_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+	err := s.write(ctx, may(`INSERT INTO workspaces (id, account_id, key, quota_mb, created_at, kept) VALUES ($1, $2, $3, $4, $5, TRUE) ON CONFLICT DO NOTHING`,
 		w.ID, accountID, w.Key, w.QuotaMB, Now()))
 	if err != nil {
 		return Workspace{}, err
@@ -42,7 +42,19 @@ func (s *Store) SetWorkspaceQuota(ctx context.Context, id string, quotaMB int) e
 	return s.write(ctx, may(`UPDATE workspaces SET quota_mb = $2 WHERE id = $1`, id, quotaMB))
 }
 
-// DeleteWorkspace gives ErrConflict while a box shares the workspace.
+// ReleaseWorkspace hides a workspace, before its files are deleted. It gives ErrConflict while a
+// box shares it or, with ifUnused, if one ever has.
+func (s *Store) ReleaseWorkspace(ctx context.Context, id string, ifUnused bool) error {
+	return s.write(ctx, must(`UPDATE workspaces SET kept = FALSE WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM boxes
+		WHERE workspace_id = $1 AND workspace_id <> '' AND ($2 OR placed OR `+isLive+`))`, id, ifUnused))
+}
+
+// ReleasedWorkspaces gives the ids of those whose files may still exist.
+func (s *Store) ReleasedWorkspaces(ctx context.Context) ([]string, error) {
+	return all(ctx, s, itself[string], `SELECT id FROM workspaces WHERE NOT kept`)
+}
+
+// DeleteWorkspace forgets a workspace whose files are gone.
 func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
-	return s.write(ctx, must(`DELETE FROM workspaces WHERE id = $1 AND NOT EXISTS (SELECT 1 `+sharers+`)`, id))
+	return s.write(ctx, may(`DELETE FROM workspaces WHERE id = $1`, id))
 }

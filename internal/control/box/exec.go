@@ -55,6 +55,7 @@ func (s *Service) Exec(ctx context.Context, r api.ExecRequest) (*api.ExecResult,
 		account.Warn(ctx, "No output yet: "+err.Error()+".")
 		proc = guestproto.Proc{Proc: api.Proc{StillRunning: true}, Duration: time.Since(st.StartedAt.Time)}
 	case ctx.Err() != nil && err != nil: // the caller has left, and the command goes on
+		st.saveWork()
 		return nil, err
 	case err != nil:
 		return nil, st.end("", err)

@@ -65,6 +65,8 @@ func (s *Service) ReadFile(ctx context.Context, r api.ReadRequest) (*api.ReadRes
 
 // WriteFile replaces a file with content from the request.
 func (s *Service) WriteFile(ctx context.Context, r api.WriteRequest) (*api.FileChanged, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSlow)
+	defer cancel()
 	content := []byte(*r.Content)
 	if r.Encoding == encodingBase64 {
 		var err error

@@ -4,10 +4,10 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"net"
 	"strconv"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/guestproto"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -85,7 +85,10 @@ func (s *Service) Hold(ctx context.Context, id string, use bool) (release func()
 }
 
 // DialPort connects to a port of a box that is held.
-func (s *Service) DialPort(ctx context.Context, id string, port int) (api.Frames, error) {
-	stream, _, err := open(&visit{Service: s, box: store.Box{ID: id}, ctx: ctx}, guestproto.DialPort, port, patience)
-	return stream, err
+func (s *Service) DialPort(ctx context.Context, id string, port int) (net.Conn, error) {
+	conn, err := s.Node.DialPort(ctx, id, port)
+	if api.IsType(err, api.Unavailable) && (&visit{Service: s, box: store.Box{ID: id}, ctx: ctx}).rewake() == nil {
+		return s.Node.DialPort(ctx, id, port)
+	}
+	return conn, err
 }

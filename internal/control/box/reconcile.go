@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -115,7 +116,10 @@ func (l *locked) meetDeadlines(ctx context.Context) error {
 	}
 	var activity guestproto.Activity
 	if l.State == api.Ready && !inUse {
-		activity, _ = l.survey(ctx, l.ID) // a box that does not answer has nothing to keep it awake
+		var err error
+		if activity, err = l.survey(ctx, l.ID); errors.Is(err, errSlow) && now.Sub(l.ActedAt.Time) < busyHold && now.Before(stopsAt(l.Box)) {
+			return l.postpone(ctx, now.Add(retryAfter)) // too busy to answer is not idle
+		}
 	}
 	if inUse || runsInForeground(activity, l.ActedAt.Time) {
 		l.IdleSince = store.Now()

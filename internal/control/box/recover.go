@@ -42,6 +42,7 @@ func (s *Service) Recover(ctx context.Context) error {
 			s.attend(ctx, b.ID, func(l *locked) error { return l.missing(ctx) })
 		}
 	}
+	s.logFailure("cannot finish deleting a workspace", "", s.Workspaces.Recover(ctx))
 	unkept, err := s.Store.UnkeptSnapshots(ctx)
 	for _, row := range unkept {
 		s.logFailure("cannot delete an unfinished snapshot", row.BoxID, s.dropSnapshot(ctx, row.ID))
@@ -60,6 +61,9 @@ func (s *Service) quarantine(ctx context.Context, spec nodeproto.BoxSpec) {
 func (l *locked) adopt(ctx context.Context, held nodeproto.BoxSpec) error {
 	next := l.BoxState
 	next.Generation, next.Placed = max(l.Generation, held.Generation), true
+	if l.State == api.Failed { // its disk was thought lost
+		next.State, next.Reason, next.DueAt = api.Frozen, reasonDown, store.Now()
+	}
 	if err := l.swap(ctx, next); err != nil {
 		return err
 	}
@@ -70,6 +74,9 @@ func (l *locked) adopt(ctx context.Context, held nodeproto.BoxSpec) error {
 		return err
 	}
 	state, err := l.Node.Inspect(ctx, l.ID)
+	if err == nil {
+		err = l.catchUpHistory(ctx, state.LastStep)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -83,6 +90,18 @@ func (l *locked) adopt(ctx context.Context, held nodeproto.BoxSpec) error {
 	}
 	_, err = l.apply(ctx)
 	return err
+}
+
+// catchUpHistory keeps step numbers ahead of the node's snapshots, which an older database is not,
+// and takes the snapshot that the last server may have died before.
+func (l *locked) catchUpHistory(ctx context.Context, lastSaved int) error {
+	if lastSaved > l.Steps {
+		return l.Store.SkipSteps(ctx, l.ID, lastSaved)
+	}
+	if l.Steps > max(lastSaved, 1) {
+		return l.Node.EndStep(ctx, l.ID, l.Steps)
+	}
+	return nil
 }
 
 // missing settles a box that the node does not hold.

@@ -28,7 +28,8 @@ type Agents interface {
 type Workspaces interface {
 	Ensure(ctx context.Context, key string, quotaMB int) (row store.Workspace, made bool, err error)
 	Find(ctx context.Context, key string) (store.Workspace, error)
-	Delete(ctx context.Context, ref api.WorkspaceRef) (*api.Done, error)
+	Discard(ctx context.Context, id string)
+	Recover(ctx context.Context) error
 }
 
 // Config is what the service works with.

@@ -74,6 +74,10 @@ func (s *Service) CreateSnapshot(ctx context.Context, r api.CreateSnapshotReques
 	if strings.HasPrefix(r.Name, snapshotPrefix) || undoName.MatchString(r.Name) {
 		return nil, api.Errorf(api.Invalid, "the name %q looks like one of Sandlot's own ids; choose another", r.Name)
 	}
+	return outlast(ctx, func(ctx context.Context) (*api.SnapshotResult, error) { return s.createSnapshot(ctx, r) })
+}
+
+func (s *Service) createSnapshot(ctx context.Context, r api.CreateSnapshotRequest) (*api.SnapshotResult, error) {
 	return change(ctx, s, r.ID, "snapshot", r.Name, func(st *step) (api.SnapshotResult, string, error) {
 		row, err := s.takeSnapshot(ctx, st.box, store.Snapshot{Name: r.Name, Kept: true})
 		return api.SnapshotResult{Snapshot: snapshotPrefix + row.ID, Name: row.Name, TakenAt: row.CreatedAt.Time}, snapshotPrefix + row.ID, err
@@ -130,11 +134,18 @@ func (s *Service) moment(ctx context.Context, b store.Box, m api.Moment) (nodepr
 		return nodeproto.Moment{Before: step}, nil
 	}
 	row, err := s.findSnapshot(ctx, m.Snapshot)
+	if err == nil && row.BoxKey != "" {
+		if origin, _ := s.Store.Box(ctx, row.BoxID); origin.WorkspaceID != "" {
+			err = api.Errorf(api.Invalid, "%s is the checkpoint of a box that had a workspace, so it holds no /work; use another snapshot", m.Snapshot)
+		}
+	}
 	return nodeproto.Moment{Snapshot: row.ID}, err
 }
 
 // Diff shows what has changed in /work since a snapshot or a step.
 func (s *Service) Diff(ctx context.Context, r api.DiffRequest) (*api.DiffResult, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, api.Errorf(api.TooLarge, "too much has changed to compare in time; choose a later step, or use git diff in the box"))
+	defer cancel()
 	v, err := s.enter(ctx, r.ID)
 	if err != nil {
 		return nil, err
@@ -153,6 +164,10 @@ func (s *Service) Rewind(ctx context.Context, r api.Moment) (*api.RewindResult, 
 	if r.Snapshot == "" && r.Step == 0 {
 		return nil, api.Errorf(api.Invalid, "give the snapshot or the step to rewind to; status lists the steps, and snapshot list the snapshots")
 	}
+	return outlast(ctx, func(ctx context.Context) (*api.RewindResult, error) { return s.rewind(ctx, r) })
+}
+
+func (s *Service) rewind(ctx context.Context, r api.Moment) (*api.RewindResult, error) {
 	summary := "to " + cmp.Or(r.Snapshot, fmt.Sprint("step ", r.Step))
 	return change(ctx, s, r.ID, "rewind", summary, func(st *step) (result api.RewindResult, outcome string, err error) {
 		before := st.box
@@ -161,13 +176,13 @@ func (s *Service) Rewind(ctx context.Context, r api.Moment) (*api.RewindResult, 
 		if err == nil {
 			err = s.checkUnshared(ctx, st.box)
 		}
+		if state, _ := s.Node.Inspect(ctx, r.ID); err == nil && state.Down {
+			err = st.rewake()
+		}
 		if err != nil {
 			return result, "", err
 		}
 		result, err = s.Node.Rewind(st.ctx, r.ID, to, st.Number)
-		if api.IsType(err, api.Unavailable) && st.rewake() == nil {
-			result, err = s.Node.Rewind(st.ctx, r.ID, to, st.Number)
-		}
 		return result, fmt.Sprintf("%d restored, %d deleted; undo: %s", result.RestoredFiles, result.DeletedFiles, result.Undo), err
 	})
 }
@@ -185,6 +200,10 @@ func (s *Service) checkUnshared(ctx context.Context, b store.Box) error {
 
 // Fork makes new boxes with copies of a box's files: all of them, or none.
 func (s *Service) Fork(ctx context.Context, r api.ForkRequest) (*api.ForkResult, error) {
+	return outlast(ctx, func(ctx context.Context) (*api.ForkResult, error) { return s.fork(ctx, r) })
+}
+
+func (s *Service) fork(ctx context.Context, r api.ForkRequest) (*api.ForkResult, error) {
 	count := cmp.Or(r.Count, 1)
 	return change(ctx, s, r.ID, "fork", fmt.Sprintf("into %d", count), func(st *step) (api.ForkResult, string, error) {
 		snapshot, err := s.takeSnapshot(ctx, st.box, store.Snapshot{})

@@ -90,7 +90,7 @@ func (s *Service) startNew(ctx context.Context, r api.StartRequest, config store
 		b, err = s.create(ctx, b, source, r.Lazy)
 	}
 	if err != nil && madeWorkspace && !errors.Is(err, store.ErrConflict) {
-		_, _ = s.Workspaces.Delete(ctx, api.WorkspaceRef{Workspace: r.Workspace}) // refused if another box has joined it
+		s.Workspaces.Discard(ctx, b.WorkspaceID)
 	}
 	return b, source.from, err
 }

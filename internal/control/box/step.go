@@ -75,7 +75,7 @@ func (v *visit) beginStep(kind, summary, note string) (*step, error) {
 	v.presence.savedAt = time.Now()
 	v.presence.mu.Unlock()
 	// An error here comes back from the call that follows.
-	if earlier, _ := v.Node.BeginStep(v.ctx, v.box.ID, row.Number); earlier != 0 {
+	if earlier, _ := v.Node.BeginStep(v.ctx, v.box.ID); earlier != 0 {
 		account.Warn(v.ctx, fmt.Sprintf("Steps %d to %d share one snapshot of /work, because it was still being saved when this step began.", earlier, row.Number))
 	}
 	return &step{v, row}, nil
@@ -142,6 +142,29 @@ func change[Result any](ctx context.Context, s *Service, id, kind, summary strin
 	}
 	result, outcome, err := do(st)
 	return &result, st.end(outcome, v.explain(err))
+}
+
+// outlast lets work go on when its caller leaves, and answers stillRunning before a client would give up.
+func outlast[Result any, P interface {
+	*Result
+	Outlasted()
+}](ctx context.Context, work func(context.Context) (P, error)) (P, error) {
+	var result P
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work(context.WithoutCancel(ctx))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-time.After(patience):
+		pending := P(new(Result))
+		pending.Outlasted()
+		account.Warn(ctx, "This goes on. Do not repeat it: status shows its step, and the outcome once it has ended.")
+		return pending, nil
+	}
 }
 
 // look runs one call that only reads the box.

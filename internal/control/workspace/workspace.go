@@ -29,7 +29,7 @@ func (s Service) Ensure(ctx context.Context, key string, quotaMB int) (row store
 		return row, false, err
 	}
 	if err = s.Node.ApplyWorkspace(ctx, row.ID, row.QuotaMB); err != nil && row.ID == id {
-		_, _ = s.Delete(ctx, api.WorkspaceRef{Workspace: key})
+		s.Discard(ctx, row.ID)
 	}
 	return row, err == nil && row.ID == id, err
 }
@@ -126,10 +126,33 @@ func (s Service) Delete(ctx context.Context, ref api.WorkspaceRef) (*api.Done, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Store.DeleteWorkspace(ctx, row.ID); errors.Is(err, store.ErrConflict) {
+	if err := s.Store.ReleaseWorkspace(ctx, row.ID, false); errors.Is(err, store.ErrConflict) {
 		return nil, api.Errorf(api.Conflict, "workspace %q is in use by a box; stop its boxes first", ref.Workspace)
 	} else if err != nil {
 		return nil, err
 	}
-	return &api.Done{OK: true}, s.Node.DeleteWorkspace(context.WithoutCancel(ctx), row.ID)
+	return &api.Done{OK: true}, s.erase(ctx, row.ID)
+}
+
+// Discard undoes Ensure after a failed start, unless another box has used the workspace since.
+func (s Service) Discard(ctx context.Context, id string) {
+	if s.Store.ReleaseWorkspace(ctx, id, true) == nil {
+		_ = s.erase(ctx, id) // Recover tries again
+	}
+}
+
+// Recover finishes the deletions that a crash cut short.
+func (s Service) Recover(ctx context.Context) error {
+	ids, err := s.Store.ReleasedWorkspaces(ctx)
+	for _, id := range ids {
+		err = errors.Join(err, s.erase(ctx, id))
+	}
+	return err
+}
+
+func (s Service) erase(ctx context.Context, id string) error {
+	if err := s.Node.DeleteWorkspace(context.WithoutCancel(ctx), id); err != nil {
+		return err
+	}
+	return s.Store.DeleteWorkspace(ctx, id)
 }

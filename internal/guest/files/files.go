@@ -56,7 +56,7 @@ func (r Root) Move(path, to string) (api.FileChanged, error) {
 	}
 	err := os.MkdirAll(filepath.Dir(r.real(to)), 0o755)
 	if err == nil {
-		err = os.Rename(r.real(path), r.real(to))
+		err = rename(r.real(path), r.real(to))
 	}
 	switch {
 	case errors.Is(err, syscall.EXDEV):

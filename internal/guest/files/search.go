@@ -12,10 +12,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 )
 
-const (
-	maxMatches   = 5000
-	maxMatchText = 300
-)
+const maxMatchText = 300
 
 var unsearched = map[string]bool{".git": true, "node_modules": true, ".sbx": true}
 
@@ -77,7 +74,7 @@ func (s *search) scan(real string) {
 		if s.seen++; s.seen <= s.page.Offset {
 			continue
 		}
-		if s.page.Full(len(s.result.Matches), s.bytes) || len(s.result.Matches) == maxMatches {
+		if s.page.Full(len(s.result.Matches), s.bytes) {
 			s.result.NextOffset = s.seen - 1
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/sandlot/sandlot/api"
@@ -14,6 +15,19 @@ import (
 // Write replaces a file with all of content, or leaves it as it was. It keeps the file's owner
 // and, unless mode is given, its permissions, and writes through a link as an editor would.
 func (r Root) Write(path string, mode *uint32, content io.Reader) (api.FileChanged, error) {
+	return r.write(path, mode, content, rename)
+}
+
+// replacing keeps an edit from undoing a change that came between its read and its write.
+var replacing sync.Mutex
+
+func rename(from, to string) error {
+	replacing.Lock()
+	defer replacing.Unlock()
+	return os.Rename(from, to)
+}
+
+func (r Root) write(path string, mode *uint32, content io.Reader, rename func(from, to string) error) (api.FileChanged, error) {
 	real := r.real(path)
 	if resolved, err := filepath.EvalSymlinks(real); err == nil {
 		real = resolved
@@ -40,7 +54,7 @@ func (r Root) Write(path string, mode *uint32, content io.Reader) (api.FileChang
 		err = syscall.Fchmod(int(tmp.Fd()), before.Mode&0o7777)
 	}
 	if err = errors.Join(err, tmp.Close()); err == nil {
-		err = os.Rename(tmp.Name(), real)
+		err = rename(tmp.Name(), real)
 	}
 	if err != nil {
 		_ = os.Remove(tmp.Name())
@@ -50,6 +64,8 @@ func (r Root) Write(path string, mode *uint32, content io.Reader) (api.FileChang
 
 // Edit replaces text in a file.
 func (r Root) Edit(path, old, replacement string, all bool) (api.FileChanged, error) {
+	replacing.Lock()
+	defer replacing.Unlock()
 	content, err := r.readWhole(path)
 	if err != nil {
 		return api.FileChanged{}, err
@@ -65,7 +81,7 @@ func (r Root) Edit(path, old, replacement string, all bool) (api.FileChanged, er
 	case len(content)+count*(len(replacement)-len(old)) > api.MaxEditBytes:
 		return api.FileChanged{}, tooLargeToEdit(path)
 	}
-	changed, err := r.Write(path, nil, bytes.NewReader(bytes.ReplaceAll(content, []byte(old), []byte(replacement))))
+	changed, err := r.write(path, nil, bytes.NewReader(bytes.ReplaceAll(content, []byte(old), []byte(replacement))), os.Rename)
 	changed.Replacements = count
 	return changed, err
 }

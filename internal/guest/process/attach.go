@@ -3,7 +3,10 @@ package process
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -66,6 +69,21 @@ func (t *Table) Attach(stream api.Frames, request guestproto.AttachRequest, serv
 	}
 }
 
+// feed reports whether the stream is still there. A command need not read its input, and while it
+// does not, the only way to learn that the caller has left is to send something.
+func (p *Proc) feed(input []byte, stream api.Frames) bool {
+	for {
+		_ = p.input.SetWriteDeadline(time.Now().Add(time.Second))
+		n, err := p.input.Write(input)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return true
+		}
+		if input = input[n:]; stream.Send(api.FrameData, nil) != nil {
+			return false
+		}
+	}
+}
+
 func (p *Proc) takeInput(stream api.Frames, owner bool) {
 	for {
 		kind, payload, err := stream.Recv()
@@ -74,9 +92,11 @@ func (p *Proc) takeInput(stream api.Frames, owner bool) {
 		}
 		switch {
 		case kind == api.FrameData && p.input != nil:
-			_, _ = p.input.Write(payload) // a command need not read its input
+			if !p.feed(payload, stream) {
+				return
+			}
 		case kind == api.FrameEOF && p.terminal:
-			_, _ = p.input.Write([]byte{'D' & 0x1f})
+			p.feed([]byte{'D' & 0x1f}, stream)
 		case kind == api.FrameEOF && owner:
 			closeAll(p.input)
 		case kind == api.FrameResize && p.terminal:

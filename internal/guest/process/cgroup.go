@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"sync"
@@ -16,7 +17,7 @@ import (
 // cgroups gives each command a cgroup, which is how its descendants are found wherever they go.
 type cgroups struct {
 	parent   int      // a descriptor, which still works if the box unmounts the tree
-	oomKills *os.File // has a line "oom_kill N"
+	oomKills *os.File // has a line "oom_kill N"; nil on cgroup v2
 
 	mu    sync.Mutex
 	made  int
@@ -24,20 +25,15 @@ type cgroups struct {
 }
 
 type cgroup struct {
-	name   string
-	fd     int
-	killed bool
+	name  string
+	fd    int
+	spent bool // not to be used again
 }
 
 func openCgroups(path string, oomKills *os.File) (*cgroups, error) {
 	parent, err := unix.Open(path, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	if oomKills == nil {
-		if oomKills, err = os.Open(path + "/memory.events"); err != nil {
-			return nil, err
-		}
 	}
 	return &cgroups{parent: parent, oomKills: oomKills}, nil
 }
@@ -64,8 +60,7 @@ func (c *cgroups) release(group *cgroup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	const maxSpare = 2
-	// Some kernels kill what is born into a cgroup that was once killed.
-	if !group.killed && len(c.spare) < maxSpare {
+	if !group.spent && len(c.spare) < maxSpare {
 		c.spare = append(c.spare, group)
 		return
 	}
@@ -78,35 +73,58 @@ func (c *cgroups) release(group *cgroup) {
 }
 
 func (c *cgroups) oomCount() int {
-	var text [512]byte
-	n, _ := c.oomKills.ReadAt(text[:], 0)
-	_, rest, _ := bytes.Cut(text[:n], []byte("oom_kill "))
+	text := make([]byte, 512)
+	if c.oomKills != nil {
+		n, _ := c.oomKills.ReadAt(text, 0)
+		text = text[:n]
+	} else { // it appears only after the guest has started
+		text = readAt(c.parent, "memory.events")
+	}
+	_, rest, _ := bytes.Cut(text, []byte("oom_kill "))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	count, _ := strconv.Atoi(string(line))
 	return count
 }
 
+// pids lists the processes of the cgroup, and of any that the command made beneath it.
 func (g *cgroup) pids() []int {
-	fd, err := unix.Openat(g.fd, "cgroup.procs", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
+	var stat unix.Stat_t
+	if unix.Fstat(g.fd, &stat) != nil || stat.Nlink <= 2 {
+		return pidsIn(g.fd, ".")
 	}
-	defer unix.Close(fd)
-	var text []byte
-	for chunk := make([]byte, 512); ; {
-		n, _ := unix.Read(fd, chunk)
-		if n <= 0 {
-			break
-		}
-		text = append(text, chunk[:n]...)
-	}
+	g.spent = true
 	var pids []int
-	for field := range bytes.FieldsSeq(text) {
+	_ = fs.WalkDir(os.DirFS("/proc/self/fd/"+strconv.Itoa(g.fd)), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			pids = append(pids, pidsIn(g.fd, path)...)
+		}
+		return nil
+	})
+	return pids
+}
+
+func pidsIn(dir int, path string) (pids []int) {
+	for field := range bytes.FieldsSeq(readAt(dir, path+"/cgroup.procs")) {
 		if pid, _ := strconv.Atoi(string(field)); pid > 1 {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+func readAt(dir int, name string) (text []byte) {
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	for chunk := make([]byte, 512); ; {
+		n, _ := unix.Read(fd, chunk)
+		if n <= 0 {
+			return text
+		}
+		text = append(text, chunk[:n]...)
+	}
 }
 
 func (g *cgroup) signal(signal syscall.Signal) {
@@ -116,7 +134,7 @@ func (g *cgroup) signal(signal syscall.Signal) {
 		}
 		return
 	}
-	g.killed = true
+	g.spent = true // some kernels kill what is born into a cgroup that was once killed
 	if fd, err := unix.Openat(g.fd, "cgroup.kill", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
 		_, _ = unix.Write(fd, []byte("1"))
 		unix.Close(fd)

@@ -52,7 +52,7 @@ func (t *Table) launch(argv []string, command api.Command, files stdio, terminal
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: terminal, Credential: who, UseCgroupFD: true, CgroupFD: group.fd},
 	})
 	if err != nil {
-		group.killed = true // it may be what failed, so it is not used again
+		group.spent = true // it may be what failed
 		t.cgroups.release(group)
 		return child{}, explainSpawn(err)
 	}

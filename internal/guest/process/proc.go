@@ -33,18 +33,8 @@ func (p *Proc) watch(exit <-chan syscall.WaitStatus, pumps []*pump, timeout time
 	for _, pump := range pumps {
 		pumping.Go(pump.run)
 	}
-	timedOut := false
-	var deadline <-chan time.Time
-	if timeout > 0 {
-		timer := time.NewTimer(timeout)
-		defer timer.Stop()
-		deadline = timer.C
-	}
-	var status syscall.WaitStatus
-	select {
-	case status = <-exit:
-	case <-deadline:
-		timedOut = true
+	status, timedOut := awaitExit(exit, timeout)
+	if timedOut {
 		p.signalAll(syscall.SIGKILL)
 		_ = syscall.Kill(p.pid, syscall.SIGKILL) // it may have left its cgroup
 		status = <-exit
@@ -75,6 +65,21 @@ func (p *Proc) watch(exit <-chan syscall.WaitStatus, pumps []*pump, timeout time
 		p.output.logPath(true) // something of it lives on, so a caller will be given the path
 	}
 	p.output.settle()
+}
+
+// awaitExit counts the timeout down a second at a time, so that time spent frozen is not part of it.
+func awaitExit(exit <-chan syscall.WaitStatus, timeout time.Duration) (status syscall.WaitStatus, timedOut bool) {
+	if timeout <= 0 {
+		return <-exit, false
+	}
+	for left := timeout; left > 0; left -= time.Second {
+		select {
+		case status = <-exit:
+			return status, false
+		case <-time.After(min(left, time.Second)):
+		}
+	}
+	return 0, true
 }
 
 // alive reports whether any process of the command is left, and gives its cgroup back if not.

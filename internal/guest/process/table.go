@@ -16,7 +16,8 @@ import (
 
 const (
 	maxEnded     = 64 // commands that are over and still remembered, listed ones and others apart
-	summaryBytes = 300
+	summaryBytes = 160
+	maxListed    = 256
 )
 
 // Config is where a table finds its box.
@@ -99,7 +100,7 @@ func (t *Table) start(id string, command guestproto.Command, attached bool) (*Pr
 
 	p := &Proc{table: t, pid: c.pid, cgroup: c.cgroup, input: files.input, terminal: command.Terminal != nil, exited: make(chan struct{})}
 	p.info = guestproto.Proc{Background: command.Background, Listed: attached, Proc: api.Proc{
-		BgID: id, Cmd: command.Summary(summaryBytes), Note: command.Note, StartedAt: started, StillRunning: true,
+		BgID: id, Cmd: command.Summary(summaryBytes), Note: api.Shorten(command.Note, summaryBytes), StartedAt: started, StillRunning: true,
 	}}
 	var first *follower
 	if attached {
@@ -142,7 +143,7 @@ func (t *Table) forgetOld() {
 	}
 }
 
-// List gives every command that the table remembers, oldest first.
+// List gives the latest commands that the table remembers, oldest first.
 func (t *Table) List() []guestproto.Proc {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -150,5 +151,5 @@ func (t *Table) List() []guestproto.Proc {
 	for i, p := range t.procs {
 		list[i] = p.Info()
 	}
-	return list
+	return list[max(len(list)-maxListed, 0):]
 }

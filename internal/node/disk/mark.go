@@ -1,10 +1,12 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // FirstMark names the mark of a box's first step, its start.
@@ -13,13 +15,15 @@ const FirstMark = "1"
 // Mark is the folder of a read-only copy of /work that is kept with a box's disk.
 func (v Volume) Mark(name string) string { return filepath.Join(v.dir, "marks", name) }
 
-// Marks lists the marks' names, in no order.
+// Marks lists the marks' names, oldest first.
 func (v Volume) Marks() []string {
 	entries, _ := os.ReadDir(v.Mark(""))
-	names := make([]string, len(entries))
+	names, born := make([]string, len(entries)), make(map[string]uint64, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
+		_, born[names[i]], _ = subvolumeInfo(v.Mark(names[i]))
 	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(born[a], born[b]) })
 	return names
 }
 

@@ -127,13 +127,13 @@ func (p *Pool) prepare() error {
 			}
 		}
 	}
+	mode, _ := os.ReadFile(filepath.Join(p.sysfs, "qgroups", "mode"))
+	p.simpleQuotas = strings.TrimSpace(string(mode)) == "squota"
 	if p.loop != nil { // a crash may have come between growing the file and telling btrfs
 		if err := errors.Join(p.resize(p.fileSize()), createQgroup(p.root, wholePool), p.limitToFile()); err != nil {
 			return err
 		}
 	}
-	mode, _ := os.ReadFile(filepath.Join(p.sysfs, "qgroups", "mode"))
-	p.simpleQuotas = strings.TrimSpace(string(mode)) == "squota"
 	for _, kind := range kinds {
 		if err := os.MkdirAll(filepath.Join(p.root, kind), 0o700); err != nil {
 			return err

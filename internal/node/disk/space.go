@@ -59,7 +59,14 @@ func (p *Pool) slack() int64 {
 }
 
 func (p *Pool) limitToFile() error {
-	return limitQgroup(p.root, wholePool, max(p.fileSize()-p.slack(), 1<<20))
+	limit := p.fileSize() - p.slack()
+	if !p.simpleQuotas { // full qgroups do not count what only snapshots hold
+		limit -= max(p.figure("allocation/data/bytes_used")-p.figure("qgroups", wholePool.String(), "referenced"), 0)
+	}
+	if limit = max(limit&^(4<<20-1), 1<<20); limit == p.figure("qgroups", wholePool.String(), "max_referenced") {
+		return nil
+	}
+	return limitQgroup(p.root, wholePool, limit)
 }
 
 func available(path string) int64 {
@@ -99,6 +106,9 @@ func (p *Pool) keepGrown(ctx context.Context) {
 		err := p.grow()
 		if err == nil && p.unallocated() < rescueStep/2 {
 			err = p.rescue()
+		}
+		if err == nil && !p.simpleQuotas {
+			err = p.limitToFile()
 		}
 		if err != nil && err.Error() != lastErr {
 			lastErr = err.Error()

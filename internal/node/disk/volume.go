@@ -67,7 +67,7 @@ func (v Volume) Sbx() string  { return filepath.Join(v.dir, "sbx") }
 // Exists reports whether the volume has been made.
 func (v Volume) Exists() bool {
 	_, err := os.Lstat(v.Work())
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist) // a disk that cannot be read now is not gone
 }
 
 func (v Volume) group() qgroup {

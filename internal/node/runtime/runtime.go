@@ -25,7 +25,7 @@ type Runtime interface {
 type Instance interface {
 	// Connect reaches the guest, which answers once it is thawed.
 	Connect() (io.ReadWriteCloser, error)
-	// NetworkNamespace is the path of the namespace in which the node puts the box's tap.
+	// NetworkNamespace is the path of the namespace in which the node puts the box's tap, and dials its ports.
 	NetworkNamespace() string
 	SetCaps(caps api.Caps) error
 	Freeze() error

@@ -33,9 +33,10 @@ CREATE TABLE workspaces (
     account_id TEXT NOT NULL REFERENCES accounts (id),
     key        TEXT NOT NULL,
     quota_mb   BIGINT NOT NULL,
-    created_at BIGINT NOT NULL,
-    UNIQUE (account_id, key)
+    kept       BOOLEAN NOT NULL, -- false while it is deleted
+    created_at BIGINT NOT NULL
 );
+CREATE UNIQUE INDEX workspaces_by_key ON workspaces (account_id, key) WHERE kept;
 
 CREATE TABLE snapshots (
     id         TEXT PRIMARY KEY,

@@ -94,13 +94,14 @@ func (r *Runtime) start(ctx context.Context, spec runtime.Spec) (*instance, erro
 	return started, readErr
 }
 
-// listen makes the guest's socket. The node connects at once, and waits in its backlog.
+// listen makes the guest's socket. The node connects at once, and waits in its backlog,
+// where each server that adopts a frozen box leaves one more connection.
 func listen(path string) (*os.File, error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, 16)); err != nil {
+	if err := errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, unix.SOMAXCONN)); err != nil {
 		unix.Close(fd)
 		return nil, fmt.Errorf("listen on %s: %w", path, err)
 	}
