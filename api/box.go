@@ -108,7 +108,7 @@ type StartResult struct {
 type ListRequest struct {
 	All    bool              `json:"all,omitempty" doc:"Stopped and failed boxes too."`
 	Labels map[string]string `json:"labels,omitempty" max:"64" doc:"Only boxes that have all of these labels."`
-	Limit  int               `json:"limit,omitempty" min:"1" max:"1000" doc:"Default 25."`
+	Limit  int               `json:"limit,omitempty" min:"1" max:"1000" doc:"Boxes in a page. Default 25."`
 	Cursor string            `json:"cursor,omitempty" max:"200" doc:"From the page before."`
 }
 

@@ -80,7 +80,7 @@ type ProcRef struct {
 // WaitRequest waits for a command to end.
 type WaitRequest struct {
 	ProcRef
-	TimeoutSec *float64 `json:"timeoutSec,omitempty" min:"0" max:"3600" doc:"Return stillRunning after this long. Default 50; 0 just looks."`
+	TimeoutSec *float64 `json:"timeoutSec,omitempty" min:"0" max:"3600" doc:"How long to wait; nothing is killed. Default 50; 0 just looks."`
 }
 
 // ProcResult is one command with the end of its output.

@@ -11,7 +11,7 @@ type PathRef struct {
 // Page selects a part of a long answer.
 type Page struct {
 	Offset int64 `json:"offset,omitempty" min:"0" doc:"Where to go on from: bytes for read, entries for list and search. Use nextOffset."`
-	Limit  int   `json:"limit,omitempty" min:"1" max:"1000000" doc:"How many. Default: about 10 KB of result."`
+	Limit  int   `json:"limit,omitempty" min:"1" max:"1000000" doc:"How many bytes or entries. Default: about 10 KB of result."`
 }
 
 // Full reports whether a page that holds so many entries, of so many bytes, is complete.

@@ -25,3 +25,14 @@ const (
 	WarningHeader      = "Sandlot-Warning"      // in a reply that is not JSON, each warning, URL-encoded
 	IdempotencyHeader  = "Idempotency-Key"      // stands for a start's requestId
 )
+
+// EscapedSize is about how many bytes text takes in JSON, where a control character takes six.
+func EscapedSize[Text string | []byte](text Text) int {
+	size := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' && c != '\n' && c != '\t' && c != '\r' {
+			size += 5
+		}
+	}
+	return size
+}

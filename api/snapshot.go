@@ -22,7 +22,7 @@ func (p *Pending) Outlasted() { p.StillRunning = true }
 // CreateSnapshotRequest saves a box's filesystem.
 type CreateSnapshotRequest struct {
 	BoxRef
-	Name string `json:"name,omitempty" max:"200" doc:"A name for the snapshot, unique in the account; for fork, the new boxes' title."`
+	Name string `json:"name,omitempty" max:"200" doc:"With create, a unique name for the snapshot. With fork, the title of the new boxes."`
 }
 
 // SnapshotResult is a snapshot that was made.
@@ -36,7 +36,7 @@ type SnapshotResult struct {
 
 // ListSnapshotsRequest pages through named snapshots, newest first.
 type ListSnapshotsRequest struct {
-	ID     string `json:"id,omitempty" max:"128" doc:"The box."`
+	ID     string `json:"id,omitempty" max:"128" doc:"The box's id."`
 	Cursor string `json:"cursor,omitempty" max:"200" doc:"From the page before."`
 }
 
@@ -49,7 +49,7 @@ type Snapshots struct {
 
 // SnapshotRef names a snapshot.
 type SnapshotRef struct {
-	ID       string `json:"id,omitempty" max:"128" doc:"The box."`
+	ID       string `json:"id,omitempty" max:"128" doc:"The box's id."`
 	Snapshot string `json:"snapshot" required:"true" max:"200" doc:"A snapshot's id or name."`
 }
 
@@ -63,7 +63,7 @@ type Moment struct {
 // DiffRequest compares /work with an earlier state; by default, the start.
 type DiffRequest struct {
 	Moment
-	MaxPatchBytes int `json:"maxPatchBytes,omitempty" min:"1" max:"8000000" doc:"Default 8000."`
+	MaxPatchBytes int `json:"maxPatchBytes,omitempty" min:"1" max:"8000000" doc:"The longest patch to return. Default 8000."`
 }
 
 // DiffResult is what changed in /work.
@@ -85,7 +85,7 @@ type RewindResult struct {
 type ForkRequest struct {
 	BoxRef
 	Count int    `json:"count,omitempty" min:"1" max:"100" doc:"How many boxes to make. Default 1."`
-	Name  string `json:"name,omitempty" max:"200" doc:"A name for the snapshot, unique in the account; for fork, the new boxes' title."`
+	Name  string `json:"name,omitempty" max:"200" doc:"With create, a unique name for the snapshot. With fork, the title of the new boxes."`
 }
 
 // ForkResult lists the new boxes.

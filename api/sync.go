@@ -5,8 +5,8 @@ const MaxListedPaths = 40
 
 // SyncRequest copies a folder or a file from the caller's computer into a box.
 type SyncRequest struct {
-	ID        string   `json:"id" required:"true" max:"128" doc:"The box."`
-	LocalPath string   `json:"localPath" required:"true" max:"4096" doc:"Folder or file on this computer. Tracked files and new files that are not ignored are sent."`
+	ID        string   `json:"id" required:"true" max:"128" doc:"The box's id."`
+	LocalPath string   `json:"localPath" required:"true" max:"4096" doc:"Folder or file on this computer, best as an absolute path. Tracked files and new files that are not ignored are sent."`
 	Dest      string   `json:"dest" required:"true" max:"4096" doc:"Folder in the box that mirrors localPath, absolute or relative to /work. For one file, its new path or an existing folder."`
 	Commit    string   `json:"commit,omitempty" max:"256" doc:"Send this commit, branch or tag instead of the working files."`
 	AlsoPaths []string `json:"alsoPaths,omitempty" max:"256" doc:"Ignored files or folders to send too, relative to localPath."`
@@ -35,9 +35,9 @@ type SyncResult struct {
 
 // PullRequest copies a folder or a file from a box to the caller's computer.
 type PullRequest struct {
-	ID          string `json:"id" required:"true" max:"128" doc:"The box."`
+	ID          string `json:"id" required:"true" max:"128" doc:"The box's id."`
 	Path        string `json:"path" required:"true" max:"4096" doc:"Folder or file in the box, absolute or relative to /work."`
-	LocalPath   string `json:"localPath" required:"true" max:"4096" doc:"Folder on this computer that receives the contents. For one file, its new path or an existing folder."`
+	LocalPath   string `json:"localPath" required:"true" max:"4096" doc:"Folder on this computer that receives the contents, best as an absolute path. For one file, its new path or an existing folder."`
 	ChangedOnly bool   `json:"changedOnly,omitempty" doc:"Only what was edited, created or deleted in the box since the sync, without ignored build output."`
 	MaxMB       int    `json:"maxMB,omitempty" min:"0" max:"16777216" doc:"Stop past this many megabytes. Default 65536."`
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -85,6 +86,13 @@ func TestPitfall3OutputIsExactAndBounded(t *testing.T) {
 	equal(t, long.Stderr, "failed\n")
 	_, log := fetch(t, s, long.OutputURL)
 	equal(t, strings.Count(log, "\n"), 50001)
+
+	for _, swells := range []string{"head -c 9000 /dev/zero", "head -c 100000 /dev/zero", `yes $'\e[1m\e[0m' | head -5000`} {
+		result := b.exec(swells, api.ExecRequest{})
+		if size := len(get(json.Marshal(result))(t)); size > 15_000 || result.OutputURL == "" {
+			t.Errorf("%s gave a result of %d bytes, and the link %q", swells, size, result.OutputURL)
+		}
+	}
 
 	flood := b.exec("echo first; yes | head -c 300M; echo last", api.ExecRequest{WaitSec: 300})
 	contains(t, flood.Stdout, "first\n", "last\n")

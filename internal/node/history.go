@@ -78,7 +78,7 @@ func (n *Node) locate(b *box, moment nodeproto.Moment, notes *api.Notes) (string
 // Diff implements nodeproto.History.
 func (n *Node) Diff(ctx context.Context, boxID string, since nodeproto.Moment, maxPatchBytes int) (result api.DiffResult, err error) {
 	err = n.compare(ctx, boxID, since, scratchMark, &result.Notes, func(now, then string) (err error) {
-		result.Diff, err = treediff.Diff(then, now, max(maxListedChanges, maxPatchBytes/100), maxPatchBytes)
+		result.Diff, err = treediff.Diff(ctx, then, now, max(maxListedChanges, maxPatchBytes/100), maxPatchBytes)
 		return err
 	})
 	return result, err
@@ -97,7 +97,7 @@ func (n *Node) Rewind(ctx context.Context, boxID string, to nodeproto.Moment, st
 		written := make(chan struct{})
 		go func() {
 			defer close(written)
-			changesIn.CloseWithError(treediff.WriteRestore(changesIn, now, then))
+			changesIn.CloseWithError(treediff.WriteRestore(ctx, changesIn, now, then))
 		}()
 		defer func() { changes.Close(); <-written }()
 		reply := guestproto.CallTree(ctx, frame.Over(stream), guestproto.TreeRequest{Op: string(tree.OpRestore), Path: api.WorkDir}, changes)

@@ -109,10 +109,10 @@ type Applied struct {
 
 // BoxState is a box as the node sees it.
 type BoxState struct {
-	Down    bool // its disk is here, but it has no processes
-	Usage   api.Usage
-	Refused []api.Refusal
-	Saved   []StepRange
+	Down     bool // its disk is here, but it has no processes
+	Usage    api.Usage
+	Refused  []api.Refusal
+	Saved    []StepRange
 	LastStep int // the highest that its snapshots name
 }
 

@@ -97,8 +97,6 @@ func (r *report) checkKernel() {
 
 func (r *report) checkCgroups() {
 	switch own, err := cgroup.Own(); {
-	case err != nil && own != nil && exists("/run/systemd/system"):
-		r.add("cgroups", OK, "v2; serve asks systemd for a scope of its own")
 	case err != nil:
 		r.add("cgroups", Fail, "%v", err)
 	case own.V1():

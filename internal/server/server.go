@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -35,7 +36,10 @@ import (
 	"github.com/sandlot/sandlot/internal/store"
 )
 
-const shutdownGrace = 5 * time.Second
+const (
+	shutdownGrace = 5 * time.Second
+	gcPercent     = 300 // the heap is small, so the default would collect many times a second under load
+)
 
 // Run serves until ctx ends. Boxes run on, and the next Run adopts them.
 func Run(ctx context.Context, config Config) error {
@@ -44,6 +48,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 	cgroup.EnterOwnScope()
 	syscall.Umask(0o022)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := os.MkdirAll(config.Data, 0o700); err != nil {
 		return err
 	}

@@ -34,15 +34,23 @@ func (s *Store) KeyByHash(ctx context.Context, hash string) (Key, error) {
 		`SELECT id, account_id, scope FROM api_keys WHERE hash = $1`, hash)
 }
 
-// SeeConversation records a heartbeat, or with the zero time that the conversation has left.
-func (s *Store) SeeConversation(ctx context.Context, accountID, name string, at Time) error {
-	return s.write(ctx, must(`INSERT INTO conversations (account_id, name, seen_at) VALUES ($1, $2, $3)
-		ON CONFLICT (account_id, name) DO UPDATE SET seen_at = $3`, accountID, name, at))
+// Conversation is what an adapter last reported.
+type Conversation struct {
+	SeenAt Time
+	Left   bool
 }
 
-// ConversationSeen gives what SeeConversation last recorded.
-func (s *Store) ConversationSeen(ctx context.Context, accountID, name string) (Time, error) {
-	return one(ctx, s, itself[Time], `SELECT seen_at FROM conversations WHERE account_id = $1 AND name = $2`, accountID, name)
+// SeeConversation records a report, and forgets the account's conversations that were last seen before forget.
+func (s *Store) SeeConversation(ctx context.Context, accountID, name string, left bool, forget Time) error {
+	return s.write(ctx, may(`DELETE FROM conversations WHERE account_id = $1 AND seen_at < $2`, accountID, forget),
+		must(`INSERT INTO conversations (account_id, name, seen_at, has_left) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (account_id, name) DO UPDATE SET seen_at = $3, has_left = $4`, accountID, name, Now(), left))
+}
+
+// Conversation finds one that has reported.
+func (s *Store) Conversation(ctx context.Context, accountID, name string) (Conversation, error) {
+	return one(ctx, s, func(c *Conversation) []any { return []any{&c.SeenAt, &c.Left} },
+		`SELECT seen_at, has_left FROM conversations WHERE account_id = $1 AND name = $2`, accountID, name)
 }
 
 // Setting gives a value of the installation's, after setting it to initial if it has none.

@@ -195,7 +195,8 @@ func (s *Server) ConfigFile() string { return filepath.Join(s.Data, "client.json
 // Command is the CLI, pointed at this server.
 func (s *Server) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.Program, args...)
-	cmd.Env = append(os.Environ(), "SANDLOT_URL=", "SANDLOT_API_KEY=", "SANDLOT_CONFIG="+s.ConfigFile())
+	cmd.Env = append(os.Environ(), "SANDLOT_URL=", "SANDLOT_API_KEY=", "SANDLOT_CONFIG="+s.ConfigFile(),
+		"XDG_CACHE_HOME="+filepath.Join(filepath.Dir(s.Data), "cache"))
 	return cmd
 }
 

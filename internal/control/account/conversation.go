@@ -38,26 +38,31 @@ func (c Caller) Is(conversation string) bool {
 
 // Heartbeat records that a conversation's adapter is still running.
 func (s Service) Heartbeat(ctx context.Context, ref api.ConversationRef) (*api.Done, error) {
-	return &api.Done{OK: true}, s.Store.SeeConversation(ctx, From(ctx).AccountID, ref.Name, store.Now())
+	return s.report(ctx, ref.Name, false)
 }
 
 // Leave records that a conversation has ended.
 func (s Service) Leave(ctx context.Context, ref api.ConversationRef) (*api.Done, error) {
-	return &api.Done{OK: true}, s.Store.SeeConversation(ctx, From(ctx).AccountID, ref.Name, store.Time{})
+	return s.report(ctx, ref.Name, true)
+}
+
+// report also forgets conversations so long silent that they count as left without a row.
+func (s Service) report(ctx context.Context, name string, left bool) (*api.Done, error) {
+	return &api.Done{OK: true}, s.Store.SeeConversation(ctx, From(ctx).AccountID, name, left, store.At(time.Now().Add(-silentLapse)))
 }
 
 // AgentState says whether a conversation that last acted on a box at actedAt is still there.
 func (s Service) AgentState(ctx context.Context, conversation string, actedAt time.Time) (api.AgentState, error) {
-	seen, err := s.Store.ConversationSeen(ctx, From(ctx).AccountID, conversation)
+	seen, err := s.Store.Conversation(ctx, From(ctx).AccountID, conversation)
 	beats := !errors.Is(err, store.ErrNotFound)
 	switch quiet := time.Since(actedAt); {
 	case beats && err != nil:
 		return "", err
-	case beats && seen.IsZero():
+	case beats && seen.Left:
 		return api.Left, nil
 	case quiet < workingFor:
 		return api.Working, nil
-	case beats && time.Since(seen.Time) < heartbeatLapse, !beats && quiet < silentLapse:
+	case beats && time.Since(seen.SeenAt.Time) < heartbeatLapse, !beats && quiet < silentLapse:
 		return api.Idle, nil
 	}
 	return api.Left, nil

@@ -141,8 +141,8 @@ func (s *Service) Procs(ctx context.Context, ref api.BoxRef) (*api.ProcsResult, 
 
 func procResult(proc guestproto.Proc) api.ProcResult {
 	const tailBytes = api.DefaultOutputBytes * 4 / 5
-	tail := proc.Tail[max(len(proc.Tail)-tailBytes, 0):]
-	return api.ProcResult{Proc: describeProc(proc), LogTail: text(tail, true, proc.StillRunning), DurationMs: proc.Duration.Milliseconds()}
+	tail := fit(tailBytes, func(size int) string { return text(proc.Tail[max(len(proc.Tail)-size, 0):], true, proc.StillRunning) })
+	return api.ProcResult{Proc: describeProc(proc), LogTail: tail, DurationMs: proc.Duration.Milliseconds()}
 }
 
 // Wait waits for a command to end.

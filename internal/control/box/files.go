@@ -53,7 +53,8 @@ func (s *Service) ReadFile(ctx context.Context, r api.ReadRequest) (*api.ReadRes
 		whole = wholeRunes(data)
 	}
 	if isText := utf8.Valid(whole) && bytes.IndexByte(whole, 0) < 0 && (len(whole) > 0 || len(data) == 0); isText && r.Encoding != encodingBase64 {
-		data, result.Content = whole, string(whole)
+		result.Content = fit(limit, func(size int) string { return string(wholeRunes(whole[:min(size, len(whole))])) })
+		result.Truncated, data = result.Truncated || len(result.Content) < len(data), data[:len(result.Content)]
 	} else {
 		result.Encoding, result.Content = encodingBase64, base64.StdEncoding.EncodeToString(data)
 	}

@@ -6,16 +6,32 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/guestproto"
 )
 
 // shareBudget fits two outputs in one budget of bytes. What one does not need goes to the other.
 func shareBudget(stdout, stderr guestproto.Excerpt, budget int, running bool) (out, errs string, truncated bool) {
-	whole := int64(budget)
-	forStderr := min(max(stderr.Total, 0), max(whole/2, whole-max(stdout.Total, 0)))
-	out, outCut := render(stdout, int(whole-forStderr), running)
-	errs, errsCut := render(stderr, int(forStderr), running)
-	return out, errs, outCut || errsCut
+	fit(budget, func(size int) string {
+		whole := int64(size)
+		forStderr := min(max(stderr.Total, 0), max(whole/2, whole-max(stdout.Total, 0)))
+		var outCut, errsCut bool
+		out, outCut = render(stdout, int(whole-forStderr), running)
+		errs, errsCut = render(stderr, int(forStderr), running)
+		truncated = outCut || errsCut
+		return out + errs
+	})
+	return out, errs, truncated
+}
+
+// fit shows fewer bytes of text that JSON would swell, such as colours or binary output.
+func fit(budget int, show func(size int) string) string {
+	const markers = 100
+	for size := budget; ; size = size * 2 / 3 {
+		if shown := show(size); api.EscapedSize(shown) <= budget+budget/4+markers || size <= budget/8 {
+			return shown
+		}
+	}
 }
 
 // render gives an output whole, or its start and its end around a line that says what is missing.

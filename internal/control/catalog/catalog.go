@@ -121,6 +121,9 @@ func transfers(boxes *box.Service) []*op.Op {
 			spec.Risk = op.Destructive
 			ops = append(ops, op.WithBody(spec, boxes.WriteTree(call)))
 		default:
+			if call == tree.OpPulled { // it changes what stop calls unsaved
+				spec.Risk = op.Write
+			}
 			ops = append(ops, op.WithBody(spec, boxes.ReadTree(call)))
 		}
 	}

@@ -25,6 +25,7 @@ type output struct {
 	followers  map[*follower]struct{}
 
 	keep           int
+	escaped        int // the output's size in JSON, until that passes keep
 	stdout, stderr guestproto.Excerpt
 	log            *logFile // nil for a command whose output is only streamed
 }
@@ -47,8 +48,12 @@ func (o *output) write(kind api.FrameKind, data []byte) {
 	for o.wouldOvertake(len(data)) {
 		o.changed.Wait()
 	}
-	if o.exitAt >= 0 || o.end+int64(len(data)) > int64(min(o.keep, windowBytes/2)) {
-		o.openLog() // this will not all be in a reply
+	inReply := min(o.keep, windowBytes/2)
+	if o.escaped <= inReply {
+		o.escaped += api.EscapedSize(data)
+	}
+	if o.exitAt >= 0 || o.escaped > inReply {
+		o.openLog() // this may not all be in a reply
 	}
 	o.log.write(data)
 	if kind == api.FrameStderr {

@@ -28,7 +28,7 @@ func (w *world) snapshot() string {
 func (w *world) restore(current, target string) (applied api.TreeApplied) {
 	w.t.Helper()
 	var stream bytes.Buffer
-	must(w.t, treediff.WriteRestore(&stream, current, target))
+	must(w.t, treediff.WriteRestore(context.Background(), &stream, current, target))
 	answer, err := w.box.Tree(context.Background(), string(tree.OpRestore), "/work", &stream)
 	must(w.t, err)
 	must(w.t, decodeAnswer(answer, &applied))

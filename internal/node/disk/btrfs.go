@@ -38,7 +38,7 @@ const (
 )
 
 type volArgs struct {
-	fd   int64
+	_    int64
 	name [4088]byte
 }
 
@@ -143,7 +143,7 @@ func writtenAfter(path string, transaction uint64) (bool, error) {
 
 type searchKey struct {
 	tree, minObject, maxObject     uint64
-	minOffset, maxOffset           uint64
+	_, maxOffset                   uint64
 	minTransaction, maxTransaction uint64
 	minType, maxType, items        uint32
 	_                              [9]uint32

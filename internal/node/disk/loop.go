@@ -16,7 +16,7 @@ import (
 // formatFile makes a btrfs filesystem in a new file. The file appears only when it is complete.
 func formatFile(path string, size int64) error {
 	partial := path + ".new"
-	defer os.Remove(partial)
+	defer func() { _ = os.Remove(partial) }()
 	if err := allocate(partial, size); err != nil {
 		return err
 	}

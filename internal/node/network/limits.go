@@ -12,13 +12,15 @@ import (
 // limits bounds what boxes use outside their cgroups. A flow is a TCP connection, a UDP
 // conversation or a DNS query in progress.
 type limits struct {
-	connections int64 // per box, half-open ones included
-	halfOpen    int
-	udpFlows    int64
-	queries     int64
-	queryRate   rate.Limit
-	queryBurst  int
-	wideFlows   int64 // connections with large buffers
+	connections  int64 // per box, half-open ones included
+	halfOpen     int
+	connectRate  rate.Limit // the stack's time is outside the box's CPU cap
+	connectBurst int
+	udpFlows     int64
+	queries      int64
+	queryRate    rate.Limit
+	queryBurst   int
+	wideFlows    int64 // connections with large buffers
 
 	hostFlows     int64 // over all boxes
 	hostWideFlows int64
@@ -32,13 +34,15 @@ func defaultLimits() limits {
 	descriptors := unix.Rlimit{Cur: 1024}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors) // on failure the traditional limit stands
 	return limits{
-		connections: 512,
-		halfOpen:    256,
-		udpFlows:    256,
-		queries:     128,
-		queryRate:   200,
-		queryBurst:  1000,
-		wideFlows:   32,
+		connections:  512,
+		halfOpen:     256,
+		connectRate:  250,
+		connectBurst: 500,
+		udpFlows:     256,
+		queries:      128,
+		queryRate:    200,
+		queryBurst:   1000,
+		wideFlows:    32,
 
 		// A flow holds at most two descriptors, so half of them stay free for the rest of the server.
 		hostFlows:     int64(min(descriptors.Cur/4, 32768)),

@@ -26,7 +26,7 @@ type Link struct {
 	done    chan struct{}
 
 	connections, udpFlows, queries, wideFlows gauge
-	queryRate                                 *rate.Limiter
+	queryRate, connectRate                    *rate.Limiter
 
 	mu            sync.Mutex
 	conversations map[conversationKey]*conversation
@@ -62,6 +62,7 @@ func (h *Host) newLink(names *nameTable) *Link {
 		names:         names,
 		done:          make(chan struct{}),
 		queryRate:     rate.NewLimiter(h.limits.queryRate, h.limits.queryBurst),
+		connectRate:   rate.NewLimiter(h.limits.connectRate, h.limits.connectBurst),
 		conversations: map[conversationKey]*conversation{},
 	}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())

@@ -32,6 +32,10 @@ func (l *Link) handleConnection(request *tcp.ForwarderRequest) {
 		return
 	}
 	defer l.workers.Done()
+	if l.connectRate.Wait(l.ctx) != nil {
+		request.Complete(reset)
+		return
+	}
 	_, remote := ends(request.ID())
 	to := l.destination(remote)
 	release, err := l.admit(&l.connections, l.host.limits.connections, "connections open")

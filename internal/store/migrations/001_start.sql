@@ -24,7 +24,8 @@ CREATE TABLE settings (
 CREATE TABLE conversations (
     account_id TEXT NOT NULL REFERENCES accounts (id),
     name       TEXT NOT NULL,
-    seen_at    BIGINT NOT NULL, -- 0 once it has said that it left
+    seen_at    BIGINT NOT NULL,
+    has_left   BOOLEAN NOT NULL,
     PRIMARY KEY (account_id, name)
 );
 

@@ -8,6 +8,7 @@ package treediff
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
 
@@ -24,6 +25,7 @@ type change struct {
 }
 
 type comparer struct {
+	ctx      context.Context
 	from, to *tree.Dir
 	// visit may return fs.SkipDir to leave out what the folder in `from` holds, if `to` has none.
 	visit   func(change) error
@@ -34,7 +36,7 @@ type comparer struct {
 	buffers  [2][]byte
 }
 
-func openBoth(fromPath, toPath string) (*comparer, error) {
+func openBoth(ctx context.Context, fromPath, toPath string) (*comparer, error) {
 	from, err := tree.OpenDir(fromPath)
 	if err != nil {
 		return nil, tree.Explain(err, "open a snapshot")
@@ -44,7 +46,7 @@ func openBoth(fromPath, toPath string) (*comparer, error) {
 		from.Close()
 		return nil, tree.Explain(err, "open a snapshot")
 	}
-	return &comparer{from: from, to: to}, nil
+	return &comparer{ctx: ctx, from: from, to: to}, nil
 }
 
 func (c *comparer) close() {
@@ -54,6 +56,9 @@ func (c *comparer) close() {
 
 // folder compares two folders, either of which may be nil.
 func (c *comparer) folder(path string, from, to *tree.Dir) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
 	left, err := c.list(path, from)
 	if err != nil {
 		return err
@@ -145,6 +150,9 @@ func (c *comparer) contentDiffers(from, to *tree.Dir, name string, size int64) (
 		}
 	}
 	for size > 0 {
+		if err := c.ctx.Err(); err != nil {
+			return false, err
+		}
 		n := min(size, int64(len(c.buffers[0])))
 		for i, file := range files {
 			if _, err := io.ReadFull(file, c.buffers[i][:n]); err != nil {

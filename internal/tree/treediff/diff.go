@@ -1,6 +1,7 @@
 package treediff
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 // Diff lists up to maxChanges of the paths that differ from oldDir to newDir, and makes a patch of
 // up to maxPatchBytes, of whole files only. A folder is listed when it is empty, or when its own
 // mode or owner changed. All changes in a .git or node_modules folder are listed as one.
-func Diff(oldDir, newDir string, maxChanges, maxPatchBytes int) (api.Diff, error) {
-	c, err := openBoth(oldDir, newDir)
+func Diff(ctx context.Context, oldDir, newDir string, maxChanges, maxPatchBytes int) (api.Diff, error) {
+	c, err := openBoth(ctx, oldDir, newDir)
 	if err != nil {
 		return api.Diff{}, err
 	}

@@ -18,7 +18,7 @@ import (
 
 func diffOf(t *testing.T, before, after string, maxChanges, maxPatchBytes int) api.Diff {
 	t.Helper()
-	diff, err := Diff(before, after, maxChanges, maxPatchBytes)
+	diff, err := Diff(t.Context(), before, after, maxChanges, maxPatchBytes)
 	treetest.Must(t, err)
 	return diff
 }
@@ -71,7 +71,7 @@ func TestHostileSnapshotsAreSafeToRead(t *testing.T) {
 	treetest.Write(t, after, "folder", "-> "+outside, "file", "-> "+outside+"/secret", "sparse", "")
 	treetest.Must(t, syscall.Mkfifo(filepath.Join(after, "pipe"), 0o644))
 	var stream bytes.Buffer
-	treetest.Must(t, WriteRestore(&stream, before, after))
+	treetest.Must(t, WriteRestore(t.Context(), &stream, before, after))
 	if text := diffOf(t, before, after, 100, 1<<20).Patch + stream.String(); strings.Contains(text, "host's own") || !strings.Contains(text, "-mine") {
 		t.Fatalf("got %q", text)
 	}
@@ -80,14 +80,14 @@ func TestHostileSnapshotsAreSafeToRead(t *testing.T) {
 		treetest.Must(t, os.Truncate(filepath.Join(dir, "sparse"), 2<<40))
 	}
 	stream.Reset()
-	if err := WriteRestore(&stream, before, after); !api.IsType(err, api.TooLarge) || stream.Len() > 0 {
+	if err := WriteRestore(t.Context(), &stream, before, after); !api.IsType(err, api.TooLarge) || stream.Len() > 0 {
 		t.Fatalf("a sparse file of 2 TiB gave %v after %d bytes", err, stream.Len())
 	}
 
 	deep := t.TempDir()
 	treetest.Write(t, deep, strings.Repeat("d/", 300)+"file", "")
-	if !diffOf(t, before, deep, 100, 0).Truncated || !api.IsType(WriteRestore(&stream, before, deep), api.TooLarge) {
+	if !diffOf(t, before, deep, 100, 0).Truncated || !api.IsType(WriteRestore(t.Context(), &stream, before, deep), api.TooLarge) {
 		t.Fatal("a tree past the depth limit must be reported")
 	}
-	treetest.Must(t, WriteRestore(&stream, deep, outside)) // but it can be rewound away
+	treetest.Must(t, WriteRestore(t.Context(), &stream, deep, outside)) // but it can be rewound away
 }

@@ -1,6 +1,7 @@
 package treediff
 
 import (
+	"context"
 	"io"
 	"io/fs"
 
@@ -18,8 +19,8 @@ type record struct {
 // WriteRestore writes the body of a tree.OpRestore call, which turns a /work that is as in
 // currentDir into targetDir. Sockets, FIFOs and devices are removed but never made. A tree past
 // the limits is refused before anything is written.
-func WriteRestore(w io.Writer, currentDir, targetDir string) error {
-	c, err := openBoth(currentDir, targetDir)
+func WriteRestore(ctx context.Context, w io.Writer, currentDir, targetDir string) error {
+	c, err := openBoth(ctx, currentDir, targetDir)
 	if err != nil {
 		return err
 	}
