@@ -31,7 +31,7 @@ test: go
 test-cgroup2: build
 	@scripts/test-cgroup2
 
-bench: build
+bench: go
 	@scripts/install-packages bench
 	@scripts/as-root scripts/bench $(FLAGS)
 

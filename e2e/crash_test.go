@@ -200,12 +200,13 @@ func TestADataFolderIsLockedAndTiedToItsDatabase(t *testing.T) {
 
 func TestPurgeRemovesEveryBoxMountAndCgroup(t *testing.T) {
 	s := private(t)
-	newBox(t, s, api.StartRequest{Workspace: "w"}).sh("sleep 600 >/dev/null 2>&1 &")
-	newBox(t, s, api.StartRequest{}).freeze()
+	newBox(t, s, api.StartRequest{Workspace: "w"}).sh("touch kept; sleep 600 >/dev/null 2>&1 &")
+	frozen := newBox(t, s, api.StartRequest{})
+	frozen.freeze()
 	id, parents := s.Installation(), s.Cgroups()
 	s.Kill()
 	get(s.Command("purge", "--data", s.Data).Output())(t)
-	left, _ := filepath.Glob(s.Data + "/*")
+	left, _ := filepath.Glob(s.Data + "/pool/*")
 	for _, path := range append([]string{"/run/sandlot/" + id}, parents[0][""], parents[0]["memory"], parents[0]["cpuset"]) {
 		if _, err := os.Stat(path); err == nil {
 			left = append(left, path)
@@ -213,4 +214,12 @@ func TestPurgeRemovesEveryBoxMountAndCgroup(t *testing.T) {
 	}
 	equal(t, fmt.Sprint(left), "[]")
 	eventually(t, "the loop device is free", func() bool { return !strings.Contains(string(get(exec.Command("losetup", "-a").Output())(t)), s.Data) })
+
+	s.Flags = []string{"--warm", "0"}
+	must(t, s.Restart())
+	equal(t, fmt.Sprintf("%v %s", s.Traces(), frozen.status().Status), "[] stopped")
+	equal(t, newBox(t, s, api.StartRequest{Workspace: "w"}).sh("ls"), "kept")
+	s.Kill()
+	get(s.Command("purge", "--all", "--data", s.Data).Output())(t)
+	equal(t, len(get(os.ReadDir(s.Data))(t)), 0)
 }

@@ -120,16 +120,19 @@ func imageCommand() *cobra.Command {
 
 func purge() *cobra.Command {
 	var data string
+	var all bool
 	cmd := &cobra.Command{
-		Use: "purge --data FOLDER", Short: "Delete every box, snapshot, workspace and key of a data folder", Args: cli.Needs(0, 0),
-		Long: "Delete every box, mount, cgroup, snapshot, workspace and key of a data folder. Stop its server first.",
-		RunE: func(*cobra.Command, []string) error {
+		Use: "purge --data FOLDER", Short: "Remove every box, mount and cgroup of a data folder", Args: cli.Needs(0, 0),
+		Long: "Remove every box, with its files, and every mount and cgroup of a data folder. Stop its server first.\n" +
+			"Snapshots, workspaces and keys stay, unless --all is given.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if data == "" {
 				return fmt.Errorf("purge cannot be undone, so it needs its folder named: --data %s", client.DefaultDataDir)
 			}
-			return server.Purge(data)
+			return server.Purge(cmd.Context(), data, all)
 		},
 	}
 	cmd.Flags().StringVar(&data, "data", "", "the data `FOLDER`")
+	cmd.Flags().BoolVar(&all, "all", false, "delete its snapshots, workspaces, database and keys too")
 	return cmd
 }

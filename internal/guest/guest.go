@@ -55,7 +55,7 @@ func Init(root string, cgroupV1 bool) error {
 	if err != nil {
 		return fmt.Errorf("take the node's socket: %w", err)
 	}
-	g := &guest{root: root, files: files.Root(root), shrink: time.AfterFunc(time.Hour, debug.FreeOSMemory)}
+	g := &guest{root: root, files: files.Root(root), shrink: time.AfterFunc(time.Hour, shrinkHeap)}
 	g.shrink.Stop()
 	g.calls = g.handlers()
 	if g.procs, err = process.NewTable(config); err != nil {
@@ -72,6 +72,15 @@ func Init(root string, cgroupV1 bool) error {
 		} else {
 			time.Sleep(100 * time.Millisecond)
 		}
+	}
+}
+
+// shrinkHeap leaves a small heap alone: the next command would only have to fault it back in.
+func shrinkHeap() {
+	const small = 2 << 20
+	var heap runtime.MemStats
+	if runtime.ReadMemStats(&heap); heap.HeapSys-heap.HeapReleased > small {
+		debug.FreeOSMemory()
 	}
 }
 

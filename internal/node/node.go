@@ -215,12 +215,17 @@ func (c Config) poolConfig() disk.Config {
 	return config
 }
 
-// Purge removes every box, cgroup, mount and disk of an installation that no server has open.
-func Purge(home Home) error {
+// Purge removes every box, cgroup and mount of an installation that no server has open, and with
+// all its snapshots and workspaces too.
+func Purge(home Home, all bool) error {
+	purgeDisks := disk.PurgeBoxes
+	if all {
+		purgeDisks = disk.Purge
+	}
 	if err := container.Purge(home.runDir()); err != nil {
 		return err
 	}
-	if err := errors.Join(purgeCgroups(home), disk.Purge(home.diskConfig())); err != nil {
+	if err := errors.Join(purgeCgroups(home), purgeDisks(home.diskConfig())); err != nil {
 		return err
 	}
 	return errors.Join(os.RemoveAll(home.runDir()), os.RemoveAll(home.recordsDir()))

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func needRoot(command string) error {
 	return nil
 }
 
-// lockFolder waits briefly, for a server that has just been killed.
+// lockFolder waits briefly, for a server that is shutting down.
 func lockFolder(dir string) (*folder, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -61,7 +62,7 @@ func lockFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(3 * time.Second); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(shutdownGrace + time.Second); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			lock.Close()
 			return nil, api.Errorf(api.Conflict, "a server is running on %s; stop it first, or use another folder with --data", dir)
@@ -114,8 +115,9 @@ func (f *folder) identify(pool string) (err error) {
 	return err
 }
 
-// Purge removes every box, mount and cgroup of a data folder, and all its data.
-func Purge(dir string) error {
+// Purge removes every box, mount and cgroup of a data folder. With all it also deletes what
+// outlives boxes: snapshots, workspaces, the database and keys.
+func Purge(ctx context.Context, dir string, all bool) error {
 	if err := needRoot("purge"); err != nil {
 		return err
 	}
@@ -133,8 +135,15 @@ func Purge(dir string) error {
 		return fmt.Errorf("nothing was purged in %s: %w", f.Dir, err)
 	}
 	f.Installation, f.PoolFolder = found.ID, found.Pool
-	if err := node.Purge(f.Home); err != nil {
+	if err := node.Purge(f.Home, all); err != nil {
 		return err
+	}
+	if !all {
+		db, err := openDatabase(ctx, f)
+		if err != nil {
+			return fmt.Errorf("the boxes are gone, but cannot be recorded as stopped: %w", err)
+		}
+		return errors.Join(db.StopAllBoxes(ctx, "it was purged"), db.Close())
 	}
 	for _, name := range []string{blobsDir, databaseFile, databaseFile + "-wal", databaseFile + "-shm", clientFile, installationFile} {
 		if err := os.RemoveAll(filepath.Join(f.Dir, name)); err != nil {

@@ -142,6 +142,13 @@ func (s *Store) SetBoxState(ctx context.Context, id string, generation int64, ne
 		id, generation, next.State, next.Reason, next.Generation, next.Placed, next.DueAt))
 }
 
+// StopAllBoxes records that no node holds any box any more.
+func (s *Store) StopAllBoxes(ctx context.Context, reason string) error {
+	return s.write(ctx, may(`UPDATE steps SET running = FALSE, outcome = $1 WHERE running`, reason),
+		may(`UPDATE boxes SET state = 'stopped', reason = $1, generation = generation + 1 WHERE due_at > 0 AND `+isLive, reason),
+		may(`UPDATE boxes SET placed = FALSE, due_at = 0 WHERE due_at > 0`))
+}
+
 // SetBoxConfig replaces a box's config.
 func (s *Store) SetBoxConfig(ctx context.Context, id string, config BoxConfig) error {
 	return s.write(ctx, may(`UPDATE boxes SET config = $2 WHERE id = $1`, id, config))

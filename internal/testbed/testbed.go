@@ -103,7 +103,7 @@ func newWatched() (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Program: filepath.Join(programs, "sandlot"), Data: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "log")}
-	s.watchdog = exec.Command("sh", "-c", `cat >/dev/null; "$0" purge --data "$1/data" && rm -rf --one-file-system "$1"`, s.Program, dir)
+	s.watchdog = exec.Command("sh", "-c", `cat >/dev/null; "$0" purge --all --data "$1/data" && rm -rf --one-file-system "$1"`, s.Program, dir)
 	s.watchdog.SysProcAttr, s.watchdog.Stderr = &syscall.SysProcAttr{Setsid: true}, os.Stderr
 	if s.lifeline, err = s.watchdog.StdinPipe(); err == nil {
 		err = s.watchdog.Start()

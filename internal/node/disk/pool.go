@@ -158,31 +158,6 @@ func (p *Pool) closeLoop() {
 // Path names a plain folder of the pool, for files of the node's own.
 func (p *Pool) Path(name string) string { return filepath.Join(p.root, name) }
 
-// Purge deletes a pool that no server has open and no box runs on.
-func Purge(config Config) error {
-	root := config.root()
-	if config.Folder != "" {
-		for _, kind := range kinds {
-			if err := deleteTree(filepath.Join(root, kind)); err != nil {
-				return err
-			}
-		}
-		return os.RemoveAll(root)
-	}
-	if isMountPoint(root) {
-		if err := unix.Unmount(root, unix.UMOUNT_NOFOLLOW); err != nil {
-			return api.Errorf(api.Conflict, "unmount %s: %w; leave that folder in every shell, then purge again", root, err)
-		}
-	}
-	var errs error
-	for _, path := range []string{config.file(), config.file() + ".new", root} {
-		if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
-			errs = errors.Join(errs, err)
-		}
-	}
-	return errs
-}
-
 // CheckFolder says why a pool cannot be made in a folder of the operator's.
 func CheckFolder(dir string) error {
 	var stat unix.Statfs_t
