@@ -166,7 +166,7 @@ func TestSyncWatchSendsEachChangeUntilTheBoxStops(t *testing.T) {
 	contains(t, next(), "Sent 1 of 1")
 	treetest.Write(t, u.dir, "new/folder/second", "2")
 	treetest.Remove(t, u.dir, "first")
-	eventually(t, "the changes arrive", func() bool { return b.sh("find * -type f") == "new/folder/second" })
+	eventually(t, "the changes arrive", func() bool { return b.sh("find * -type f; true") == "new/folder/second" })
 	b.stop()
 	treetest.Write(t, u.dir, "third", "3")
 	equal(t, exitCodeOf(watch), 1)
