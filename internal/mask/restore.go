@@ -2,10 +2,15 @@ package mask
 
 import "bytes"
 
+// maxCopiedBytes is how much more than the whole file its masks may bring back. Four stars can stand
+// for a line of any length, so content that repeats them could otherwise take any amount of memory.
+const maxCopiedBytes = 1 << 20
+
 // hiddenLine is a line as it is shown, which stands for one or more real ones.
 type hiddenLine struct {
 	real   []byte // without its ending
 	before string // the line that is shown before it
+	alike  bool   // it and its earlier twins are all the same
 }
 
 // Restore takes a file and its new content, which was made from the masked file. It puts back
@@ -17,12 +22,13 @@ func (s *Set) Restore(file, content []byte) (result []byte, restored, unclear in
 		return content, 0, 0
 	}
 	used, number, before, unknown := map[string]int{}, 0, "", 0
+	room := len(file) + maxCopiedBytes
 	for line := range bytes.Lines(content) {
 		number++
 		shown := string(bytes.TrimRight(line, "\r\n"))
 		real, ok := choose(hidden[shown], used[shown], before)
-		switch {
-		case ok:
+		switch room -= max(len(real)-len(shown), 0); {
+		case ok && room >= 0:
 			result = append(append(result, real...), line[len(shown):]...)
 			used[shown]++
 			restored++
@@ -50,11 +56,7 @@ func choose(lines []hiddenLine, nth int, before string) (real []byte, ok bool) {
 	if len(lines) == 0 {
 		return nil, false
 	}
-	alike := true
-	for _, line := range lines {
-		alike = alike && bytes.Equal(line.real, lines[0].real)
-	}
-	if alike {
+	if lines[len(lines)-1].alike {
 		return lines[0].real, true
 	} else if nth < len(lines) && lines[nth].before == before {
 		return lines[nth].real, true
@@ -77,7 +79,9 @@ func (s *Set) hiddenLines(file []byte) (hidden map[string][]hiddenLine, plain ma
 		shown, _ := Part(file, spans[:within], at, end)
 		bare := bytes.TrimRight(shown, "\r\n")
 		if within > 0 || bytes.Contains(bare, []byte(Text)) {
-			hidden[string(bare)] = append(hidden[string(bare)], hiddenLine{file[at : end-(len(shown)-len(bare))], before})
+			twins, real := hidden[string(bare)], file[at:end-(len(shown)-len(bare))]
+			alike := len(twins) == 0 || twins[len(twins)-1].alike && bytes.Equal(real, twins[0].real)
+			hidden[string(bare)] = append(twins, hiddenLine{real, before, alike})
 			masked[string(bare)] = masked[string(bare)] || within > 0
 		}
 		at, spans, before = end, spans[within:], string(bare)

@@ -32,6 +32,21 @@ func TestRestore(t *testing.T) {
 	}
 }
 
+// A box writes the file and its caller the content, so together they must not exhaust the server.
+func TestRepeatedMasksCostNoMoreThanTheirFile(t *testing.T) {
+	const value = "aaaaaaaa"
+	set := New([]string{value}, nil)
+	long := strings.Repeat("a", maxCopiedBytes) + "\n"
+	if got, _, unclear := set.Restore([]byte(long), []byte(strings.Repeat("****\n", 20))); got != nil || unclear != 3 {
+		t.Errorf("copies of a long line gave %d bytes and line %d", len(got), unclear)
+	}
+	const lines = 400_000 // comparing each with all the others would take many minutes
+	many := strings.Repeat(value+"\n", lines)
+	if got, restored, _ := set.Restore([]byte(many), []byte(strings.Repeat("****\n", lines))); string(got) != many || restored != lines {
+		t.Errorf("many twins gave %d bytes in %d lines", len(got), restored)
+	}
+}
+
 func FuzzAFileThatIsWrittenBackIsUnchanged(f *testing.F) {
 	f.Add("a=@\r\nb=@@#\n\n#", "tail")
 	f.Add("****\n@\n#\n", "\r")
