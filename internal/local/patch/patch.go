@@ -83,6 +83,9 @@ func anywhere(name, local string) (localFile, error) {
 	if err != nil {
 		return localFile{}, api.Errorf(api.NotFound, "cannot read the file %s (%w); check its path", local, err)
 	}
+	if info, err := os.Stat(resolved); err == nil && info.IsDir() { // which may be .., and so have no name in its parent
+		return localFile{name, resolved, "."}, nil
+	}
 	return localFile{name, filepath.Dir(resolved), filepath.Base(resolved)}, nil
 }
 
@@ -109,7 +112,7 @@ func writeArchive(name string, repo *checkout, locals []localFile) error {
 			return api.Errorf(api.Invalid, "cannot send %s: %w", local.path, err)
 		}
 	}
-	return errors.Join(archive.Close(), zipped.Close())
+	return errors.Join(archive.Close(), zipped.Close(), file.Close())
 }
 
 func (l localFile) addTo(archive *tar.Writer) error {
@@ -132,7 +135,10 @@ func (l localFile) addTo(archive *tar.Writer) error {
 			return err
 		}
 		defer file.Close()
-		return addFile(archive, path.Join(api.UploadedFiles, l.path, strings.TrimPrefix(name, l.name)), file)
+		if l.name != "." { // whose files' names begin with their own dots, if any
+			name = strings.TrimPrefix(name, l.name)
+		}
+		return addFile(archive, path.Join(api.UploadedFiles, l.path, name), file)
 	})
 }
 
