@@ -133,7 +133,7 @@ func (d *daemon) startADB() (found bool) {
 func (d *daemon) begin(lease deviceproto.Lease) *session {
 	s := &session{lease: lease.ID}
 	s.ctx, s.end = context.WithCancel(context.Background())
-	s.view, s.tunnels = openView(s.ctx, lease), &tunnels{ctx: s.ctx, all: map[string]*tunnel{}}
+	s.view, s.tunnels = openView(s.ctx, lease), newTunnels(s.ctx)
 	go func() {
 		for pace.Sleep(s.ctx, followEvery) {
 			_, _ = d.follow(false) // the server may be restarting

@@ -23,7 +23,8 @@ import (
 
 // tunnels are the device's sockets that lead into the box.
 type tunnels struct {
-	ctx context.Context
+	// listen has the host listen on a socket of the device, and gives its final name.
+	listen func(socket string) (conn net.Conn, name string, err error)
 
 	mu  sync.Mutex
 	all map[string]*tunnel // by the device's socket
@@ -38,6 +39,12 @@ type tunnel struct {
 	session *yamux.Session
 	fault   error
 	triedAt time.Time
+}
+
+func newTunnels(ctx context.Context) *tunnels {
+	return &tunnels{all: map[string]*tunnel{}, listen: func(socket string) (net.Conn, string, error) {
+		return request(ctx, deviceproto.Request{Op: deviceproto.OpReverse, Arg: socket}, answerWithin)
+	}}
 }
 
 func (t *tunnel) up() bool { return t.session != nil && !t.session.IsClosed() }
@@ -94,7 +101,7 @@ func (ts *tunnels) prune() {
 
 func (ts *tunnels) open(socket string, t *tunnel) (name string, err error) {
 	const backlog = 128
-	conn, name, err := request(ts.ctx, deviceproto.Request{Op: deviceproto.OpReverse, Arg: socket}, answerWithin)
+	conn, name, err := ts.listen(socket)
 	if err != nil {
 		return "", err
 	}
@@ -186,7 +193,7 @@ func (ts *tunnels) addReverse(adb *adbwire.Transport, pair string) (reply string
 	defer ts.mu.Unlock()
 	defer ts.prune()
 	t := ts.at(socket)
-	if local == "" || len(local) > 500 {
+	if local == "" || len(local) > 500 || strings.Contains(local, "\n") { // a list has one on each line
 		return "", fmt.Errorf("bad forward: %.200s", pair)
 	} else if keep && t.adb != nil {
 		return "", adbwire.Refusal("cannot rebind existing socket")
