@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -40,17 +38,6 @@ func (a *app) toolNames() (names []string) {
 		names = append(names, tool.Name)
 	}
 	return names
-}
-
-// readInput gives way to Ctrl-C, which a plain read would not, since Main catches it.
-func readInput(ctx context.Context, limit int64) ([]byte, error) {
-	input, feed := io.Pipe()
-	go func() {
-		_, err := io.Copy(feed, io.LimitReader(os.Stdin, limit))
-		feed.CloseWithError(err)
-	}()
-	defer context.AfterFunc(ctx, func() { input.Close() })()
-	return io.ReadAll(input)
 }
 
 func (a *app) call() *cobra.Command {

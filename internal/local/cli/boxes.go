@@ -56,19 +56,28 @@ func (f *startFlags) start(ctx context.Context, c *client.Client, project *tools
 		return nil, err
 	}
 	for _, text := range f.services {
-		name, rest, _ := strings.Cut(text, ":")
-		digits, path, mounted := strings.Cut(rest, "/")
-		port, err := strconv.Atoi(digits)
+		service, err := parseService(text)
 		if err != nil {
-			return nil, api.Errorf(api.Invalid, "--service %s has no port; write it as web:3000, or api:8080/api", text)
-		}
-		service := api.Service{Name: name, Port: port}
-		if mounted {
-			service.Path = "/" + path
+			return nil, err
 		}
 		request.Services = append(request.Services, service)
 	}
 	return project.Open(ctx, c, request)
+}
+
+// parseService reads NAME:PORT[/PATH]. The server checks each part.
+func parseService(text string) (api.Service, error) {
+	name, rest, _ := strings.Cut(text, ":")
+	digits, path, mounted := strings.Cut(rest, "/")
+	port, err := strconv.Atoi(digits)
+	if err != nil {
+		return api.Service{}, api.Errorf(api.Invalid, "--service %s has no port; write it as web:3000, or api:8080/api", text)
+	}
+	service := api.Service{Name: name, Port: port}
+	if mounted {
+		service.Path = "/" + path
+	}
+	return service, nil
 }
 
 func noteServices(b api.BoxDetail) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"runtime"
@@ -33,7 +34,7 @@ func (a *app) connector() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			config := connector.Config{Server: server, Version: a.Version}
-			if config.Token, err = connectorToken(tokenFile); err != nil {
+			if config.Token, err = connectorToken(cmd.Context(), tokenFile); err != nil {
 				return err
 			}
 			if config.Allow, err = hostrule.ParseList(allow); err != nil {
@@ -61,10 +62,10 @@ func (a *app) connector() *cobra.Command {
 	return cmd
 }
 
-func connectorToken(file string) (connectorproto.Token, error) {
+func connectorToken(ctx context.Context, file string) (connectorproto.Token, error) {
 	text := os.Getenv(connectorTokenVariable)
 	if file != "" {
-		content, err := readSmall(file, 4<<10)
+		content, err := readSmall(ctx, file, 4<<10)
 		if err != nil {
 			return connectorproto.Token{}, err
 		}

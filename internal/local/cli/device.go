@@ -52,7 +52,7 @@ func (a *app) listDevices(ctx context.Context, c *client.Client, _ []string) err
 	return a.show(list, func() {
 		rows := []string{"DEVICE\tNAME\tHOST\tSTATE\tBOX\tLAST FAULT"}
 		for _, d := range list.Devices {
-			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s", d.DeviceID, d.Name, d.Host, d.State, d.BoxID, d.Fault))
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s", d.DeviceID, oneLine(d.Name), d.Host, d.State, d.BoxID, oneLine(d.Fault)))
 		}
 		if len(list.Devices) > 0 {
 			table(rows)
@@ -108,7 +108,7 @@ func (a *app) deviceHost() *cobra.Command {
 			if config.AtOnce < 1 || config.AtOnce > api.MaxHostDevices || maxAppMB < 1 || maxAppMB > 1<<16 || config.BootWithin < time.Second || config.BootWithin > time.Hour {
 				return api.Errorf(api.Invalid, "--at-once must be from 1 to %d, --max-app-mb from 1 to 65536, and --boot-timeout from 1s to 1h", api.MaxHostDevices)
 			}
-			if config.Link.Token, err = deviceToken(tokenFile); err != nil {
+			if config.Link.Token, err = deviceToken(cmd.Context(), tokenFile); err != nil {
 				return err
 			}
 			if config.Link.Log = slog.New(slog.NewTextHandler(os.Stderr, nil)); a.json {
@@ -128,11 +128,11 @@ func (a *app) deviceHost() *cobra.Command {
 }
 
 // deviceToken takes it out of the environment too, which the devices' programs inherit.
-func deviceToken(file string) (connectorproto.Token, error) {
+func deviceToken(ctx context.Context, file string) (connectorproto.Token, error) {
 	text := os.Getenv(deviceproto.TokenVariable)
 	_ = os.Unsetenv(deviceproto.TokenVariable)
 	if file != "" {
-		content, err := readSmall(file, 4<<10)
+		content, err := readSmall(ctx, file, 4<<10)
 		if err != nil {
 			return connectorproto.Token{}, err
 		}

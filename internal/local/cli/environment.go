@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
-	"github.com/sandlot/sandlot/internal/textfile"
 )
 
 func (a *app) environmentCommands() []*cobra.Command {
@@ -64,7 +62,7 @@ func (a *app) environment() *cobra.Command {
 		return a.show(connection, func() { say("%s", connection.Token) })
 	})
 	command("config ENV SERVICE FILE", "Upload a service's .env, or - for the input", 3, 3, func(ctx context.Context, c *client.Client, ref api.EnvironmentRef, args []string) error {
-		content, err := readSmall(args[1], api.MaxConfigBytes)
+		content, err := readSmall(ctx, args[1], api.MaxConfigBytes)
 		if err != nil {
 			return err
 		}
@@ -86,21 +84,6 @@ func (a *app) environment() *cobra.Command {
 	return cmd
 }
 
-// readSmall reads a text file, or with - the input.
-func readSmall(path string, limit int64) (text []byte, err error) {
-	if path == "-" {
-		text, err = textfile.ReadFrom(os.Stdin, "the input", limit)
-	} else {
-		text, err = textfile.Read(path, limit)
-	}
-	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return nil, api.Errorf(refusal.Type, "%s; check that it is the right file, and save it as UTF-8", refusal.Message)
-	} else if err != nil {
-		return nil, api.Errorf(api.Invalid, "cannot read %s (%w); name a file", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	return text, nil
-}
-
 // environmentChange is the flags of set.
 type environmentChange struct {
 	drop                 []string
@@ -117,7 +100,7 @@ func (a *app) setEnvironment(ctx context.Context, c *client.Client, ref api.Envi
 	} else if !api.IsType(err, api.NotFound) {
 		return err
 	}
-	if err := errors.Join(change.applyFlags(&request), replaceLists(&request, lists)); err != nil {
+	if err := errors.Join(change.applyFlags(ctx, &request), replaceLists(&request, lists)); err != nil {
 		return err
 	}
 	set, err := c.SetEnvironment(ctx, request)
@@ -155,7 +138,7 @@ func replaceLists(request *api.SetEnvironmentRequest, lists []string) error {
 	return nil
 }
 
-func (change environmentChange) applyFlags(request *api.SetEnvironmentRequest) error {
+func (change environmentChange) applyFlags(ctx context.Context, request *api.SetEnvironmentRequest) error {
 	for _, name := range change.drop {
 		if !dropConnection(request, name) {
 			return api.Errorf(api.NotFound, "environment %q has no connection %q; `sandlot environment ls` shows those that it has", request.Env, name)
@@ -169,7 +152,7 @@ func (change environmentChange) applyFlags(request *api.SetEnvironmentRequest) e
 	if change.caFile == "none" {
 		request.CA = ""
 	} else if change.caFile != "" {
-		content, err := readSmall(change.caFile, 32<<10)
+		content, err := readSmall(ctx, change.caFile, 32<<10)
 		request.CA = string(content)
 		return err
 	}

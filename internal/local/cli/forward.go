@@ -42,20 +42,30 @@ func (a *app) forward() *cobra.Command {
 	}
 }
 
-func listenFor(mapping string) (net.Listener, int, error) {
-	local, remote, distinct := strings.Cut(mapping, ":")
+// parsePorts reads [LOCAL:]PORT. A local port of 0 is any.
+func parsePorts(mapping string) (local, remote int, err error) {
+	first, second, distinct := strings.Cut(mapping, ":")
 	if !distinct {
-		remote = local
+		second = first
 	}
-	port, err := strconv.ParseUint(remote, 10, 16)
-	if _, localErr := strconv.ParseUint(local, 10, 16); err != nil || localErr != nil || port == 0 {
-		return nil, 0, api.Errorf(api.Invalid, "%q is not a port; write it as 3000, or as 8080:3000 with the local port first", mapping)
+	here, hereErr := strconv.ParseUint(first, 10, 16)
+	there, thereErr := strconv.ParseUint(second, 10, 16)
+	if hereErr != nil || thereErr != nil || there == 0 {
+		return 0, 0, api.Errorf(api.Invalid, "%q is not a port; write it as 3000, or as 8080:3000 with the local port first", mapping)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:"+local)
+	return int(here), int(there), nil
+}
+
+func listenFor(mapping string) (net.Listener, int, error) {
+	local, port, err := parsePorts(mapping)
 	if err != nil {
-		return nil, 0, api.Errorf(api.Conflict, "cannot listen on local port %s (%w); choose another as LOCAL:%d, or 0:%d for any", local, err, port, port)
+		return nil, 0, err
 	}
-	return listener, int(port), nil
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(local))
+	if err != nil {
+		return nil, 0, api.Errorf(api.Conflict, "cannot listen on local port %d (%w); choose another as LOCAL:%d, or 0:%d for any", local, err, port, port)
+	}
+	return listener, port, nil
 }
 
 func accept(ctx context.Context, c *client.Client, listener net.Listener, request api.PortRequest, all *errgroup.Group) error {

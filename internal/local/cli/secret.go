@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -87,7 +86,7 @@ func readSecret(ctx context.Context, name string, hasLines bool) (string, error)
 	case atTerminal:
 		value, err = askUnseen(ctx, "Value of "+oneLine(name)+": ")
 	default:
-		value, err = io.ReadAll(io.LimitReader(os.Stdin, 2*api.MaxSecretBytes))
+		value, err = readInput(ctx, 2*api.MaxSecretBytes)
 	}
 	text := string(textfile.ToUTF8(value))
 	switch {

@@ -106,6 +106,10 @@ func (a *app) save(content *api.Content, output string) error {
 	path := cmp.Or(output, filepath.Base(content.Name))
 	if info, err := os.Stat(output); err == nil && info.IsDir() {
 		path, output = filepath.Join(output, filepath.Base(content.Name)), ""
+	} else if err == nil && !info.Mode().IsRegular() {
+		return pour(content.Body, output)
+	} else if target, linkErr := filepath.EvalSymlinks(output); err == nil && linkErr == nil {
+		path = target // the link stays, for it may be /dev/stdout
 	}
 	if _, err := os.Lstat(path); err == nil && output == "" {
 		return api.Errorf(api.Conflict, "%s exists already; name the file to write with --output", path)
@@ -133,4 +137,14 @@ func (a *app) save(content *api.Content, output string) error {
 		return err
 	}
 	return a.show(map[string]any{"path": path, "bytes": written}, func() { say("Saved %s (%s).", path, size(written)) })
+}
+
+// pour writes to a device or a pipe, such as /dev/null, which a rename would replace with a file.
+func pour(content io.Reader, path string) error {
+	to, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return api.Errorf(api.Invalid, "cannot write %s (%w); name a file with --output", path, errors.Unwrap(err))
+	}
+	_, err = io.Copy(to, content)
+	return errors.Join(err, to.Close())
 }
