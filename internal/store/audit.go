@@ -15,13 +15,14 @@ type AuditEntry struct {
 }
 
 // AddAuditEntries looks up the names itself. It drops the entries of an account that has been deleted.
+// It is repeatable, since a write whose answer was lost may have been committed.
 func (s *Store) AddAuditEntries(ctx context.Context, entries []AuditEntry) error {
 	changes := make([]change, len(entries))
 	for i, e := range entries {
 		changes[i] = may(`INSERT INTO audit_entries (account_id, id, at, tenant, actor_kind, actor_id, member_id, address, action, target, outcome, key_name, member)
 			SELECT id, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
 				COALESCE((SELECT name FROM api_keys WHERE id = $6), ''), COALESCE((SELECT email FROM members WHERE id = $7), '')
-			FROM accounts WHERE id = $1`, e.AccountID, e.ID, e.At, e.Tenant, e.ActorKind, e.ActorID, e.MemberID, e.Address, e.Action, e.Target, e.Outcome)
+			FROM accounts WHERE id = $1 ON CONFLICT DO NOTHING`, e.AccountID, e.ID, e.At, e.Tenant, e.ActorKind, e.ActorID, e.MemberID, e.Address, e.Action, e.Target, e.Outcome)
 	}
 	return s.write(ctx, changes...)
 }

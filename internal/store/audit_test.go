@@ -24,3 +24,17 @@ func TestTheAuditLogForgetsByAgeAndByCountInEachAccount(t *testing.T) {
 		}
 	})
 }
+
+// The log retries a batch until it is written, so one that conflicted with itself would hold up every later entry.
+func TestAuditEntriesCanBeAddedAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		ctx, entries := t.Context(), []AuditEntry{{ID: "1", AccountID: "account"}, {ID: "2", AccountID: "account"}}
+		check(t, s.CreateAccount(ctx, "account", "test"), nil)
+		check(t, s.AddAuditEntries(ctx, entries[:1]), nil)
+		check(t, s.AddAuditEntries(ctx, entries), nil)
+		kept, err := s.AuditEntries(ctx, "account", AuditFilter{}, 10)
+		if check(t, err, nil); len(kept) != 2 {
+			t.Errorf("the log has %+v", kept)
+		}
+	})
+}
