@@ -48,9 +48,10 @@ func (s *Store) DeleteReview(ctx context.Context, id string) error {
 	return s.write(ctx, may(`DELETE FROM reviews WHERE id = $1`, id))
 }
 
-// DeleteMessage also takes its words from the takeover that repeats them.
+// DeleteMessage also takes its words from the takeover or the box that repeats them.
 func (s *Store) DeleteMessage(ctx context.Context, id string) error {
 	return s.write(ctx,
 		may(`UPDATE takeovers SET message = '' WHERE id IN (SELECT topic FROM messages WHERE id = $1)`, id),
+		may(`UPDATE boxes SET said = '', said_at = 0 WHERE (id, said_at) IN (SELECT box_id, created_at FROM messages WHERE id = $1 AND sender = 'agent')`, id),
 		may(`DELETE FROM messages WHERE id = $1`, id))
 }
