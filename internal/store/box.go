@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,19 +76,10 @@ type BoxConfig struct {
 func (c BoxConfig) MeteredSize() int64 { return cmp.Or(c.Size, 1000) }
 
 // Value implements driver.Valuer.
-func (c BoxConfig) Value() (driver.Value, error) {
-	text, err := json.Marshal(c)
-	return string(text), err
-}
+func (c BoxConfig) Value() (driver.Value, error) { return jsonColumn{c}.Value() }
 
 // Scan implements sql.Scanner.
-func (c *BoxConfig) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("a box's config is stored as %T", value)
-	}
-	return json.Unmarshal([]byte(text), c)
-}
+func (c *BoxConfig) Scan(value any) error { return jsonColumn{c}.Scan(value) }
 
 const (
 	boxColumns = `id, account_id, box_key, request_id, workspace_id, snapshot_id, config, state, reason, generation, placed, due_at,
@@ -212,8 +202,7 @@ func (s *Store) NoteAlive(ctx context.Context) error {
 }
 
 func noteAlive() change {
-	return may(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`,
-		aliveSetting, strconv.FormatInt(Now().UnixMilli(), 10))
+	return setSetting(aliveSetting, strconv.FormatInt(Now().UnixMilli(), 10))
 }
 
 // ExcuseDowntime keeps the time since NoteAlive from counting as any box's idleness, or as usage.

@@ -20,7 +20,7 @@ func (s *Store) DataKeys(ctx context.Context) (string, error) {
 // SetDataKeys replaces them in a way that survives a power cut, since the master key that
 // wrapped the old ones may be deleted next.
 func (s *Store) SetDataKeys(ctx context.Context, wrapped string) error {
-	replace := may(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`, dataKeysSetting, wrapped)
+	replace := setSetting(dataKeysSetting, wrapped)
 	if s.postgres != nil {
 		return s.write(ctx, replace, may(`SELECT set_config('synchronous_commit', 'on', TRUE) WHERE current_setting('synchronous_commit') = 'off'`))
 	} else if err := s.write(ctx, replace); err != nil {

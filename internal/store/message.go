@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
-	"encoding/json"
-	"fmt"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -17,22 +14,6 @@ type Message struct {
 	AskedAt                                        Time
 	Owed                                           bool
 	ReadAt, LeasedUntil, CreatedAt                 Time
-}
-
-// jsonColumn stores what a pointer points at as JSON.
-type jsonColumn struct{ pointer any }
-
-func (c jsonColumn) Value() (driver.Value, error) {
-	text, err := json.Marshal(c.pointer)
-	return string(text), err
-}
-
-func (c jsonColumn) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("JSON is stored as %T", value)
-	}
-	return json.Unmarshal([]byte(text), c.pointer)
 }
 
 const (

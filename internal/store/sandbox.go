@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/json"
-	"fmt"
 	"time"
 )
 
@@ -104,19 +102,10 @@ type SnapshotSettings struct {
 }
 
 // Value implements driver.Valuer.
-func (c SnapshotSettings) Value() (driver.Value, error) {
-	text, err := json.Marshal(c)
-	return string(text), err
-}
+func (c SnapshotSettings) Value() (driver.Value, error) { return jsonColumn{c}.Value() }
 
 // Scan implements sql.Scanner.
-func (c *SnapshotSettings) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("a snapshot's settings are stored as %T", value)
-	}
-	return json.Unmarshal([]byte(text), c)
-}
+func (c *SnapshotSettings) Scan(value any) error { return jsonColumn{c}.Scan(value) }
 
 func (r *SandboxSnapshot) columns() []any {
 	return []any{&r.SnapshotID, &r.AccountID, &r.BoxID, &r.Name, &r.Tag, &r.Settings, &r.CreatedAt}

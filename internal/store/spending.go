@@ -15,9 +15,11 @@ type Rates struct {
 	MinimumSec int              `json:"minimumSec,omitempty"`
 }
 
+const ratesSetting = "rates"
+
 // Rates gives the operator's, or none.
 func (s *Store) Rates(ctx context.Context) (rates Rates, err error) {
-	text, err := one(ctx, s, itself[string], `SELECT value FROM settings WHERE name = 'rates'`)
+	text, err := s.setting(ctx, ratesSetting)
 	if errors.Is(err, ErrNotFound) {
 		return rates, nil
 	} else if err == nil {
@@ -29,7 +31,7 @@ func (s *Store) Rates(ctx context.Context) (rates Rates, err error) {
 // SetRates replaces them.
 func (s *Store) SetRates(ctx context.Context, rates Rates) error {
 	text, _ := json.Marshal(rates)
-	return s.write(ctx, may(`INSERT INTO settings (name, value) VALUES ('rates', $1) ON CONFLICT (name) DO UPDATE SET value = $1`, string(text)))
+	return s.SetSetting(ctx, ratesSetting, string(text))
 }
 
 // Plans lists them by name.

@@ -2,32 +2,11 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
-	"encoding/json"
-	"fmt"
 	"time"
 )
 
 // TemplateFileTable has the uploads that builds copy from.
 const TemplateFileTable Table = "template_files"
-
-// JSON keeps a value in one column.
-type JSON[T any] struct{ V T }
-
-// Value implements driver.Valuer.
-func (j JSON[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(j.V)
-	return string(text), err
-}
-
-// Scan implements sql.Scanner.
-func (j *JSON[T]) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("JSON is stored as %T", value)
-	}
-	return json.Unmarshal([]byte(text), &j.V)
-}
 
 // Template is a row of templates.
 type Template struct {
