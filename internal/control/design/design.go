@@ -17,6 +17,7 @@ import (
 	"github.com/sandlot/sandlot/internal/control/download"
 	"github.com/sandlot/sandlot/internal/control/event"
 	"github.com/sandlot/sandlot/internal/control/inbox"
+	"github.com/sandlot/sandlot/internal/control/restriction"
 	"github.com/sandlot/sandlot/internal/control/review"
 	"github.com/sandlot/sandlot/internal/figure/drawn"
 	"github.com/sandlot/sandlot/internal/store"
@@ -169,6 +170,11 @@ func (s *Service) Delete(ctx context.Context, ref api.DesignRef) (*api.Done, err
 	} else if len(all) == 0 {
 		return nil, missing(ref.DesignID)
 	}
+	for _, v := range all { // first, so that a refusal leaves every version
+		if err := restriction.AdmitToBoxID(ctx, s.Store, v.BoxID); err != nil {
+			return nil, err
+		}
+	}
 	for _, v := range all {
 		if err := s.remove(ctx, v); err != nil {
 			return nil, err
@@ -181,7 +187,9 @@ func (s *Service) Delete(ctx context.Context, ref api.DesignRef) (*api.Done, err
 // remove closes the version's review first, which ends the wait of any agent.
 func (s *Service) remove(ctx context.Context, v store.DesignVersion) (err error) {
 	if ctx = context.WithoutCancel(ctx); v.ReviewID != "" {
-		_, err = s.Reviews.Close(ctx, api.ReviewRef{ReviewID: v.ReviewID})
+		if _, err := s.Reviews.Close(ctx, api.ReviewRef{ReviewID: v.ReviewID}); err != nil {
+			return err
+		}
 	}
 	for i := range v.Blobs {
 		err = errors.Join(err, s.Blobs.Delete(ctx, blobKey(blobName(v, i))))
