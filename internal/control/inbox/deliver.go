@@ -61,7 +61,7 @@ func (s *Service) isFor(ctx context.Context, e store.Envelope, topic Topic) (boo
 		return true, nil
 	}
 	b, err := s.Store.Box(ctx, e.BoxID)
-	if err != nil {
+	if err != nil && !errors.Is(err, store.ErrNotFound) { // reports on a design outlive its box's record
 		return false, err
 	}
 	if e.Topic == "" && caller.Is(b.Conversation) { // it was written to the box's agent, which the caller now is
@@ -114,7 +114,9 @@ func (s *Service) take(ctx context.Context, topic Topic) (*delivery, error) {
 func (s *Service) lease(ctx context.Context, e store.Envelope, d *delivery) error {
 	caller := account.From(ctx)
 	row, err := s.Store.Message(ctx, caller.AccountID, e.ID)
-	if err != nil {
+	if errors.Is(err, store.ErrNotFound) { // it has just been deleted
+		return nil
+	} else if err != nil {
 		return err
 	}
 	m, err := s.describe(ctx, row)

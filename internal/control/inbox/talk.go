@@ -90,8 +90,10 @@ func (s *Service) List(ctx context.Context, request api.MessageListRequest) (*ap
 	var before store.Position
 	if request.Cursor != "" {
 		row, err := s.Store.Message(ctx, b.AccountID, request.Cursor)
-		if err != nil {
+		if errors.Is(err, store.ErrNotFound) {
 			return nil, api.Errorf(api.Invalid, "%q is not a cursor; pass the one from the page after, or none for the latest", request.Cursor)
+		} else if err != nil {
+			return nil, err
 		}
 		before = store.Position{At: row.CreatedAt, ID: row.ID}
 	}
