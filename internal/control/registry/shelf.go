@@ -148,8 +148,21 @@ func (s *Service) discard(ctx context.Context, files ...file) {
 	}
 }
 
+func (s *Service) refund(f file) {
+	s.ledger.Lock()
+	defer s.ledger.Unlock()
+	s.refundLocked(f)
+}
+
+// refundLocked makes no count where RecountCache has dropped it, since that would pass for the sum of the rows.
+func (s *Service) refundLocked(f file) {
+	if _, known := s.used[f.budget]; known {
+		s.used[f.budget] -= f.size + fileOverhead
+	}
+}
+
 func (s *Service) discardLocked(ctx context.Context, f file) {
-	s.used[f.budget] -= f.size + fileOverhead
+	s.refundLocked(f)
 	if err := s.Blobs.Delete(context.WithoutCancel(ctx), f.key); err != nil {
 		s.Log.Error("cannot delete a registry's file", "key", f.key, "error", err)
 	}

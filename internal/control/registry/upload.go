@@ -191,12 +191,6 @@ func (s *Service) join(ctx context.Context, u *upload) (file, error) {
 	return s.write(ctx, first.budget, joined, u.size)
 }
 
-func (s *Service) refund(f file) {
-	s.ledger.Lock()
-	defer s.ledger.Unlock()
-	s.used[f.budget] -= f.size + fileOverhead
-}
-
 type deletedOnClose struct {
 	io.ReadCloser
 	delete func() error
