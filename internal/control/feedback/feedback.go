@@ -4,9 +4,7 @@ package feedback
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strconv"
 	"strings"
 	"time"
 
@@ -51,19 +49,14 @@ func (s *Service) Send(ctx context.Context, r api.FeedbackRequest) (*api.Feedbac
 
 // List gives a page of the inbox.
 func (s *Service) List(ctx context.Context, r api.FeedbackQuery) (*api.FeedbackList, error) {
-	var before store.Position
-	if r.Cursor != "" {
-		at, id, _ := strings.Cut(r.Cursor, "-")
-		millis, err := strconv.ParseInt(at, 10, 64)
-		if err != nil {
-			return nil, api.Errorf(api.Invalid, "that cursor is not one that this list gave; leave it out to begin again")
-		}
-		before = store.Position{At: store.At(time.UnixMilli(millis)), ID: id}
+	before, err := store.ParseCursor(r.Cursor)
+	if err != nil {
+		return nil, err
 	}
 	rows, err := s.Store.FeedbackPage(ctx, r.Done, before, pageSize+1)
 	list := &api.FeedbackList{Feedback: []api.Feedback{}}
 	if len(rows) > pageSize {
-		rows, list.Cursor = rows[:pageSize], fmt.Sprintf("%d-%s", rows[pageSize-1].CreatedAt.UnixMilli(), rows[pageSize-1].ID)
+		rows, list.Cursor = rows[:pageSize], store.Position{At: rows[pageSize-1].CreatedAt, ID: rows[pageSize-1].ID}.Cursor()
 	}
 	for _, row := range rows {
 		list.Feedback = append(list.Feedback, api.Feedback{

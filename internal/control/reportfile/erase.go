@@ -8,8 +8,5 @@ import (
 
 // Erase deletes the files of an account's reports.
 func (s *Service) Erase(ctx context.Context, accountID string) error {
-	return s.Store.Each(ctx, store.ReportFileTable, accountID, s.remove)
+	return s.Store.Each(ctx, store.ReportFileTable, accountID, s.Remove)
 }
-
-// Remove deletes a file of any account.
-func (s *Service) Remove(ctx context.Context, id string) error { return s.remove(ctx, id) }

@@ -81,7 +81,7 @@ func (s *Service) Save(ctx context.Context, review store.Review, kind string, bo
 		err = s.Store.KeepReportFile(ctx, row)
 	}
 	if err != nil {
-		return "", errors.Join(err, s.remove(context.WithoutCancel(ctx), row.ID))
+		return "", errors.Join(err, s.Remove(context.WithoutCancel(ctx), row.ID))
 	}
 	return row.ID, nil
 }
@@ -144,7 +144,8 @@ func (s *Service) Open(ctx context.Context, name, pass string) (*api.Content, st
 	return &api.Content{Body: body, Name: name, Size: size}, contentTypes[path.Ext(name)], err
 }
 
-func (s *Service) remove(ctx context.Context, id string) error {
+// Remove deletes a file of any account.
+func (s *Service) Remove(ctx context.Context, id string) error {
 	if err := errors.Join(s.Blobs.Delete(ctx, key(id)), s.Blobs.Delete(ctx, modelKey(id))); err != nil {
 		return err
 	}
@@ -161,7 +162,7 @@ func (s *Service) Sweep(ctx context.Context) {
 	now := time.Now()
 	ids, err := s.Store.SurplusReportFiles(ctx, store.At(now.Add(-s.Retention)), store.At(now.Add(-unsentLife)), s.MaxBytes)
 	for _, id := range ids {
-		err = errors.Join(err, s.remove(ctx, id))
+		err = errors.Join(err, s.Remove(ctx, id))
 	}
 	if err != nil && ctx.Err() == nil {
 		s.Log.Error("cannot delete old files of reports", "error", err)
