@@ -222,6 +222,7 @@ func TestAPlanCapsBoxesCommandsAndStorage(t *testing.T) {
 	racing.Wait()
 	equal(t, b.sh("cat /tmp/order"), "first\nsecond")
 	contains(t, string(get(s.Command("exec", b.ID, "--", "echo", "streamed").Output())(t)), "streamed")
+	equal(t, *get(s.Build(ctx, api.BuildRequest{BoxRef: b.BoxRef, Cmd: "touch made", Out: []string{"made"}}))(t).ExitCode, 0) // takes one place, not two
 
 	b.sh("head -c 5M /dev/urandom > big; sync big")
 	snapshot := get(s.CreateSnapshot(ctx, api.CreateSnapshotRequest{BoxRef: b.BoxRef, Name: "big"}))(t)

@@ -19,6 +19,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/control/account"
 	"github.com/sandlot/sandlot/internal/guestproto"
+	"github.com/sandlot/sandlot/internal/pace"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/tree"
 )
@@ -124,12 +125,20 @@ type building struct {
 	key     string
 }
 
+// follow waits a while for a command to end. It pauses first, since a guest may answer at once for ever.
+func (b *building) follow(procID string) (guestproto.Proc, error) {
+	if !pace.Sleep(b.ctx, 50*time.Millisecond) {
+		return guestproto.Proc{}, context.Cause(b.ctx)
+	}
+	return callGuest(b.ctx, b.Service, b.box.ID, guestproto.Run, guestproto.RunRequest{ID: procID, Wait: 10 * time.Second})
+}
+
 // awaitOrphan waits for this step's command if an earlier server left it running: two would spoil each other's files.
 func (b *building) awaitOrphan() error {
 	activity, err := ask(b.visit, guestproto.Survey, guestproto.None{}, patience)
 	for _, proc := range activity.Procs {
 		for running := proc.StillRunning && strings.HasPrefix(proc.Note, b.job.tag); running; {
-			now, err := callGuest(b.ctx, b.Service, b.box.ID, guestproto.Run, guestproto.RunRequest{ID: proc.BgID, Wait: 10 * time.Second})
+			now, err := b.follow(proc.BgID)
 			if err != nil {
 				return err
 			}
@@ -247,10 +256,10 @@ func (b *building) restore(entry store.Build) (*api.BuildResult, error) {
 // run gives the command's end. The output of one that outlasts its first call is the end of its log.
 func (b *building) run() (*api.BuildResult, error) {
 	r := b.request
-	ran, err := b.Exec(b.ctx, api.ExecRequest{
+	ran, err := b.execIn(b.ctx, api.ExecRequest{
 		BoxRef: r.BoxRef, Command: api.Command{Cmd: r.Cmd, Cwd: b.step.Dir, Env: r.Env, Note: strings.TrimSpace(b.job.tag + " " + r.Note)},
 		TimeoutSec: cmp.Or(r.TimeoutSec, buildTimeout.Seconds()), WaitSec: max(time.Until(b.job.answerBy)-time.Second, time.Second).Seconds(),
-	})
+	}, nil, turn{}) // the job has its turn
 	if err != nil {
 		return nil, err
 	}
@@ -258,7 +267,7 @@ func (b *building) run() (*api.BuildResult, error) {
 	result := &api.BuildResult{ExecResult: *ran}
 	for result.StillRunning {
 		b.job.sofar.Store(new(result.ExecResult))
-		proc, err := callGuest(b.ctx, b.Service, b.box.ID, guestproto.Run, guestproto.RunRequest{ID: ran.BgID, Wait: 10 * time.Second})
+		proc, err := b.follow(ran.BgID)
 		if api.IsType(err, api.NoCapacity) { // frozen, or too busy to take a call
 			continue
 		} else if err != nil {

@@ -38,6 +38,11 @@ func (s *Service) Exec(ctx context.Context, r api.ExecRequest) (*api.ExecResult,
 	if err != nil {
 		return nil, err
 	}
+	return s.execIn(ctx, r, first, turn)
+}
+
+// execIn is Exec in a turn, which it ends. A caller that keeps its own turn gives the zero one.
+func (s *Service) execIn(ctx context.Context, r api.ExecRequest, first *store.Step, turn turn) (*api.ExecResult, error) {
 	outlasting := ""
 	defer func() { s.endTurn(ctx, turn, r.ID, outlasting) }()
 	v, err := s.enter(ctx, r.ID)
