@@ -72,6 +72,10 @@ func TestALongFrozenBoxIsStoredAndWakesWithItsProcesses(t *testing.T) {
 		expectCount(t, s, b.started.WebURL, fmt.Sprint(cycle+1))
 		equal(t, len(storedMemories(t, s)), 0)
 		equal(t, bytes.Contains(get(os.ReadFile(storeAway()))(t), []byte("only-in-memory")), false)
+		if cycle == 0 { // this wakes it, and must not write back that it is stored
+			rules := []api.RequestHeaders{{Host: "api.test", Headers: map[string]string{"X-Key": "a"}}}
+			get(s.SetRequestHeaders(t.Context(), api.RequestHeadersRequest{BoxRef: b.BoxRef, Rules: rules}))(t)
+		}
 		if cycle == 1 {
 			s.Kill()
 			must(t, os.WriteFile(filepath.Join(s.Data, "blobs/memory/orphan"), nil, 0o600))

@@ -222,12 +222,16 @@ func TestVerifyTakesOnlyCommitsFromABoxAndSealsItsOwn(t *testing.T) {
 
 	t.Run("nobody else can work in its boxes, or give them anything", func(t *testing.T) {
 		wait, held := heldVerification(t, s, request)
-		get(s.Status(ctx, held))(t)
+		_, page := fetch(t, s, get(s.Status(ctx, held))(t).WebURL+"/__vite_ping") // a request that wakes nothing
+		contains(t, page, "The box did not answer")
+		rules := []api.RequestHeaders{{Host: "api.test", Headers: map[string]string{"X-Key": "a"}}}
 		for _, err := range []error{
 			errOf(s.Exec(ctx, api.ExecRequest{BoxRef: held, Command: api.Command{Cmd: "true"}})),
 			errOf(s.UseSecrets(ctx, api.UseSecretsRequest{ID: held.ID, Names: []string{"TOKEN"}})),
 			errOf(s.Build(ctx, api.BuildRequest{BoxRef: held, Cmd: "touch out", Out: []string{"out"}})),
 			errOf(s.Fork(ctx, api.ForkRequest{BoxRef: held})),
+			errOf(s.Freeze(ctx, held)),
+			errOf(s.SetRequestHeaders(ctx, api.RequestHeadersRequest{BoxRef: held, Rules: rules})),
 			errOf(s.StartVerify(ctx, api.VerifyRequest{ID: held.ID, Repo: "repo", Base: "HEAD", Head: "HEAD", Tests: "true"})),
 		} {
 			refused(t, err, api.Forbidden, "belongs to a verification")

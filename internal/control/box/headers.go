@@ -15,19 +15,24 @@ func (s *Service) SetRequestHeaders(ctx context.Context, r api.RequestHeadersReq
 		return nil, err
 	}
 	defer l.unlock()
-	config := l.Box.Config
-	if config.Wiring.Headers, err = s.Secrets.SealHeaders(l.AccountID, r.Rules); err != nil {
+	if err := admitToSealed(ctx, l.Box); err != nil {
+		return nil, err
+	}
+	headers, err := s.Secrets.SealHeaders(l.AccountID, r.Rules)
+	if err != nil {
 		return nil, err
 	}
 	if len(r.Rules) > 0 && len(l.Box.Config.Wiring.Headers.Hosts) == 0 {
 		if err = l.wake(ctx); err == nil {
 			err = l.trustAuthority(ctx)
 		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		err = l.reconfigure(ctx, config)
-	}
-	if err != nil {
+	config := l.Box.Config // only now, since a wake changes it
+	config.Wiring.Headers = headers
+	if err := l.reconfigure(ctx, config); err != nil {
 		return nil, err
 	}
 	l.record(ctx, l.Conversation, store.Step{Kind: "wire", Summary: "request headers", OK: true})

@@ -75,6 +75,9 @@ func (s *Service) Hold(ctx context.Context, id string, use bool) (release func()
 		return v.leave, nil
 	}
 	b, err := s.recentRow(ctx, id)
+	if err == nil {
+		err = admitToSealed(ctx, b)
+	}
 	if err == nil && b.State != api.Ready {
 		err = api.Errorf(api.Conflict, "the box is frozen; load its page to wake it")
 	}

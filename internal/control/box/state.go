@@ -172,6 +172,8 @@ func (s *Service) Freeze(ctx context.Context, ref api.BoxRef) (*api.FreezeResult
 	defer l.unlock()
 	if !l.State.Live() {
 		return nil, ended(l.Box)
+	} else if err := admitToSealed(ctx, l.Box); err != nil {
+		return nil, err
 	}
 	if l.State == api.Ready {
 		l.presence.awaitCalls(time.Now().Add(time.Second))
