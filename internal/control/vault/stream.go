@@ -86,6 +86,9 @@ func (v *Vault) OpenStream(purpose string, from io.Reader) (io.Reader, error) {
 	if err == nil {
 		_, err = io.ReadFull(from, sealed)
 	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, err // its source has failed, and the stream may be sound
+	}
 	key, keyErr := v.Open(streamVersion+purpose, string(sealed))
 	if err != nil || keyErr != nil {
 		return nil, fmt.Errorf("%w, or its master key has been given up", ErrDamaged)

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/iotest"
 )
 
 func TestAStreamOpensOnlyWholeAndForItsPurpose(t *testing.T) {
@@ -48,6 +49,25 @@ func TestAStreamOpensOnlyWholeAndForItsPurpose(t *testing.T) {
 		}
 		if _, err := open("another's", sealed); !errors.Is(err, ErrDamaged) {
 			t.Errorf("another purpose gave %v", err)
+		}
+	}
+}
+
+// A box whose stored memory is called damaged starts without it, so an outage must not pass for that.
+func TestAFailedReadIsNoDamage(t *testing.T) {
+	v := &Vault{ciphers: map[string]cipher.AEAD{"k": NewKey().cipher()}, newest: "k"}
+	var sealed bytes.Buffer
+	sealer, _ := v.SealStream("test", &sealed)
+	_, _ = sealer.Write([]byte("text"))
+	sealer.Close()
+	outage := errors.New("the store is away")
+	for at := range sealed.Len() {
+		opened, err := v.OpenStream("test", io.MultiReader(bytes.NewReader(sealed.Bytes()[:at]), iotest.ErrReader(outage)))
+		if err == nil {
+			_, err = io.ReadAll(opened)
+		}
+		if !errors.Is(err, outage) || errors.Is(err, ErrDamaged) {
+			t.Errorf("a failure after %d bytes gave %v", at, err)
 		}
 	}
 }
