@@ -84,14 +84,7 @@ func (s *Service) FollowEnvironment(ctx context.Context, accountID, name string)
 		if own := b.Config.Environment.Name; own == "" || name != "" && (own != name || b.AccountID != accountID) {
 			continue
 		}
-		l, err := s.lockBox(ctx, b.ID, s.Store.Box)
-		if err == nil {
-			err = l.followEnvironment(ctx)
-			l.unlock()
-		}
-		if !errors.Is(err, store.ErrNotFound) {
-			failures = errors.Join(failures, err)
-		}
+		failures = errors.Join(failures, s.withRow(ctx, b.ID, func(l *locked) error { return l.followEnvironment(ctx) }))
 	}
 	return failures
 }

@@ -90,9 +90,8 @@ func (s *Service) StopSealed(ctx context.Context, runs func(accountID string, la
 		if !b.Config.Sealed || runs(b.AccountID, b.Config.Labels) {
 			continue
 		}
-		if l, err := s.lockBox(ctx, b.ID, s.Store.Box); err == nil {
-			s.logFailure("cannot stop a sealed box", b.ID, l.stop(ctx, "", "its verification ended with the server"))
-			l.unlock()
-		}
+		s.logFailure("cannot stop a sealed box", b.ID, s.withRow(ctx, b.ID, func(l *locked) error {
+			return l.stop(ctx, "", "its verification ended with the server")
+		}))
 	}
 }

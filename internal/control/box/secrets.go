@@ -95,12 +95,12 @@ func (s *Service) FollowSecret(ctx context.Context, accountID, name string) erro
 		if b.AccountID != accountID || !slices.Contains(b.Config.Secrets.Names, name) {
 			continue
 		}
-		if l, err := s.lockBox(ctx, b.ID, s.Store.Box); err == nil {
-			if l.State.Live() {
-				failures = errors.Join(failures, l.setSecrets(ctx, l.Box.Config.Secrets.Names, false))
+		failures = errors.Join(failures, s.withRow(ctx, b.ID, func(l *locked) error {
+			if !l.State.Live() {
+				return nil
 			}
-			l.unlock()
-		}
+			return l.setSecrets(ctx, l.Box.Config.Secrets.Names, false)
+		}))
 	}
 	return failures
 }

@@ -275,11 +275,7 @@ func (b *build) open(ctx context.Context, start api.StartRequest) error {
 
 func (b *build) save(ctx context.Context) error {
 	name := snapshotPrefix + b.TemplateID + ":" + account.RandomID(10)
-	saved, err := b.Boxes.CreateSnapshot(ctx, api.CreateSnapshotRequest{BoxRef: b.box, Name: name, Memory: new(false)})
-	for pending := err == nil && saved.StillRunning; pending && ctx.Err() == nil; time.Sleep(retryPause) {
-		_, err = b.Store.Snapshot(ctx, b.template.AccountID, "", name)
-		pending = errors.Is(err, store.ErrNotFound)
-	}
+	_, err := b.Boxes.SnapshotToTheEnd(ctx, api.CreateSnapshotRequest{BoxRef: b.box, Name: name, Memory: new(false)})
 	b.now.Snapshot = name
 	return err
 }
