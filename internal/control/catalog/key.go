@@ -13,5 +13,3 @@ func keyOps(s Services) []*op.Op {
 		op.New(op.Spec{Name: "audit", Route: "GET /v1/audit", Risk: op.Read, Help: "Read the audit log, as an owner or with an owner's key."}, s.Audit.List),
 	}
 }
-
-var anyTool = []string{op.AnyTool}
