@@ -61,6 +61,7 @@ func TestAStoppedBoxLeavesNothing(t *testing.T) {
 
 	b := newBox(t, s, api.StartRequest{})
 	b.sh("head -c 100M /dev/urandom >big; head -c 50M /dev/urandom >/var/big; sync big; mkdir /sys/fs/cgroup/own; mount -t tmpfs x /mnt; setsid sleep 600 &")
+	b.sh(`cd /sys/fs/cgroup/own && python -c 'import os; os.mkdir("n" * 4090)'`) // no path of the host's can name it
 	b.exec("python -m http.server 3000", api.ExecRequest{ReadyPort: 3000})
 	fetch(t, s, b.started.WebURL)
 	if len(s.Traces()) == 0 || get(s.PoolUsed())(t) < poolBefore+90<<20 {

@@ -103,8 +103,19 @@ func (g Group) Thaw() error { return g.write(unified, "cgroup.freeze", 0) }
 // Has reports whether the process is in the cgroup or beneath it.
 func (g Group) Has(pid int) bool {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
+	return g.isIn(string(text))
+}
+
+// isIn takes the text of /proc/PID/cgroup. Only the first mention of the boxes' parent counts, since a box names what is beneath its own cgroup.
+func (g Group) isIn(membership string) bool {
 	dir := g[unified]
-	return strings.Contains(string(text), "/"+filepath.Base(filepath.Dir(dir))+"/"+filepath.Base(dir)+"/")
+	for line := range strings.Lines(membership) {
+		if path, ok := strings.CutPrefix(line, "0::"); ok {
+			_, box, _ := strings.Cut(path, "/"+filepath.Base(filepath.Dir(dir))+"/")
+			return strings.HasPrefix(box, filepath.Base(dir)+"/")
+		}
+	}
+	return false
 }
 
 // Destroy kills every process beneath the cgroup and removes it. It is repeatable.
@@ -123,19 +134,32 @@ func (g Group) Destroy() error {
 	return nil
 }
 
-func removeTree(dir string) error {
-	if err := unix.Rmdir(dir); err == nil || errors.Is(err, unix.ENOENT) {
+func removeTree(dir string) error { return removeTreeAt(unix.AT_FDCWD, dir) }
+
+// removeTreeAt goes by descriptors: a box names its own cgroups, and one name can be as long as a whole path may be.
+func removeTreeAt(parent int, name string) error {
+	remove := func() error {
+		if err := unix.Unlinkat(parent, name, unix.AT_REMOVEDIR); err != nil && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("remove the cgroup %.200q: %w", name, err)
+		}
 		return nil
 	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			if err := removeTree(dir + "/" + entry.Name()); err != nil {
-				return err
+	if remove() == nil {
+		return nil
+	}
+	if fd, err := unix.Openat(parent, name, unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
+		dir := os.NewFile(uintptr(fd), name)
+		defer dir.Close()
+		entries, _ := dir.ReadDir(-1)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				if err := removeTreeAt(fd, entry.Name()); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	return os.Remove(dir)
+	return remove()
 }
 
 func await(limit time.Duration, done func() bool) bool {
