@@ -229,3 +229,14 @@ func TestExecExplainsBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestATerminalThatTakesNoInputStillShowsItsOutput(t *testing.T) {
+	b := newBox(t, shared(t), api.StartRequest{})
+	process := get(b.server.Attach(t.Context(), api.AttachRequest{
+		BoxRef: b.BoxRef, Start: &api.Command{Cmd: "sleep 0.1; test -t 1 && printf shown"}, Terminal: &api.TerminalSize{Cols: 80, Rows: 24}, NoInput: true,
+	}))(t)
+	defer process.Close()
+	var shown strings.Builder
+	exit := get(process.Wait(&shown, io.Discard))(t)
+	equal(t, fmt.Sprintf("%d %s", *exit.ExitCode, shown.String()), "0 shown")
+}

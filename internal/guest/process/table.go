@@ -126,7 +126,7 @@ func (t *Table) start(id string, command guestproto.Command, attached bool) (*Pr
 		p.output = newOutput(command.Keep, &logFile{path: filepath.Join(t.config.LogDir, filepath.Base(id)+".log"), limit: command.LogBytes})
 		p.output.logPath(command.Background)
 	}
-	if !fed && files.input != nil {
+	if !fed && files.input != nil && !p.terminal { // a terminal is the output too, and closing it hangs up
 		go func() {
 			defer files.input.Close()
 			_, _ = files.input.Write(command.Stdin) // a command need not read its input
