@@ -60,8 +60,10 @@ func (n *Node) change(ctx context.Context, b *box, spec nodeproto.BoxSpec) (appl
 		n.lose(b)
 	}
 	if spec.Generation > b.Spec.Generation && !reflect.DeepEqual(spec.Network, b.Spec.Network) {
+		inForce := b.Spec.Network
 		b.Spec.Network = spec.Network
 		if err := n.wire(b); err != nil {
+			b.Spec.Network = inForce // or a repeat would find nothing to do
 			return applied, err
 		}
 	}
@@ -209,12 +211,9 @@ func (n *Node) boot(ctx context.Context, b *box, memory *heldMemory) error {
 	if lack := n.lack(); lack != "" { // those ahead in the queue were admitted on the same figures
 		return noRoom(lack)
 	}
-	supplied, err := n.supplyFor(base)
+	supplied, err := n.supplyFor(base, memory)
 	if err != nil {
-		return disk.Explain(err)
-	}
-	if memory != nil {
-		supplied = n.supplyNamed(memory.Supply)
+		return err
 	}
 	if b.Spec.Runtime == api.GVisor && !strings.HasPrefix(base.ID, nodeproto.BaseImagePrefix) {
 		b.ImageStamp = base.Stamp()

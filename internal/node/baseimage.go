@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -103,33 +102,6 @@ func (n *Node) importedImage(id string) (image.Image, bool, error) {
 		return image.Image{}, true, err
 	}
 	return image.Image{ID: id, Layers: []string{base.volume.Root()}, Env: base.Env}, true, nil
-}
-
-// supplyFor gives the layer that goes over an image. An OCI image may be of any release, so it gets
-// a twin of the supply, made of hard links, without the default image's package sources.
-func (n *Node) supplyFor(base image.Image) (string, error) {
-	if !strings.HasPrefix(base.ID, nodeproto.BaseImagePrefix) {
-		return n.supply.dir, nil
-	}
-	n.bases.mu.Lock()
-	defer n.bases.mu.Unlock()
-	twin, partial := n.supply.dir+".oci", n.supply.dir+".oci.new"
-	if _, err := os.Stat(twin); err == nil {
-		return twin, nil
-	}
-	err := errors.Join(os.RemoveAll(partial), fs.WalkDir(os.DirFS(n.supply.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil, name == "etc/apt/sources.list":
-			return err
-		case entry.IsDir():
-			return os.Mkdir(filepath.Join(partial, name), 0o755)
-		}
-		return os.Link(filepath.Join(n.supply.dir, name), filepath.Join(partial, name))
-	}))
-	if err != nil {
-		return "", err
-	}
-	return twin, os.Rename(partial, twin)
 }
 
 // ClaimBaseImage implements nodeproto.BaseImages.

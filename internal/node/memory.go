@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/node/network"
@@ -177,9 +175,7 @@ func (n *Node) bootWith(ctx context.Context, b *box, memory string) (fault strin
 	if err != nil {
 		return "", err
 	}
-	if _, missing := os.Stat(n.supplyNamed(held.Supply)); missing != nil {
-		err = fmt.Errorf("%w: it was saved under another version of Sandlot, or other package settings", runtime.ErrUnrestorable)
-	} else if err = network.RestoreNames(b.dir, held.Names); err == nil {
+	if err = network.RestoreNames(b.dir, held.Names); err == nil {
 		err = n.boot(ctx, b, held)
 	}
 	if !errors.Is(err, runtime.ErrUnrestorable) {
@@ -187,8 +183,4 @@ func (n *Node) bootWith(ctx context.Context, b *box, memory string) (fault strin
 	}
 	n.log.Warn("a box's saved processes cannot be restored, so it starts from its disk", "error", err)
 	return api.Shorten(err.Error(), 400), n.boot(ctx, b, nil)
-}
-
-func (n *Node) supplyNamed(name string) string {
-	return filepath.Join(n.pool.Path(suppliesDir), filepath.Base(name))
 }

@@ -5,18 +5,22 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/images"
 	"github.com/sandlot/sandlot/internal/guestproto"
 	"github.com/sandlot/sandlot/internal/node/disk"
 	"github.com/sandlot/sandlot/internal/node/hostconf"
+	"github.com/sandlot/sandlot/internal/node/image"
 	"github.com/sandlot/sandlot/internal/node/network"
 	"github.com/sandlot/sandlot/internal/node/runtime"
+	"github.com/sandlot/sandlot/internal/nodeproto"
 )
 
 const suppliesDir = "supplies"
@@ -94,6 +98,46 @@ func makeSupply(pool *disk.Pool, guestProgram string, settings hostconf.Settings
 		return supply{}, err
 	}
 	return made, os.Rename(partial, made.dir)
+}
+
+// supplyFor gives the layer that goes over an image. Saved processes need the one that they had.
+func (n *Node) supplyFor(base image.Image, memory *heldMemory) (string, error) {
+	current, err := n.currentSupply(base) // which may be that one, and yet to be made
+	if err != nil || memory == nil {
+		return current, disk.Explain(err)
+	}
+	had := filepath.Join(n.pool.Path(suppliesDir), filepath.Base(memory.Supply))
+	if _, missing := os.Stat(had); missing != nil {
+		return "", fmt.Errorf("%w: it was saved under another version of Sandlot, or other package settings", runtime.ErrUnrestorable)
+	}
+	return had, nil
+}
+
+// currentSupply gives that of a new box. An OCI image may be of any release, so it gets
+// a twin of the supply, made of hard links, without the default image's package sources.
+func (n *Node) currentSupply(base image.Image) (string, error) {
+	if !strings.HasPrefix(base.ID, nodeproto.BaseImagePrefix) {
+		return n.supply.dir, nil
+	}
+	n.bases.mu.Lock()
+	defer n.bases.mu.Unlock()
+	twin, partial := n.supply.dir+".oci", n.supply.dir+".oci.new"
+	if _, err := os.Stat(twin); err == nil {
+		return twin, nil
+	}
+	err := errors.Join(os.RemoveAll(partial), fs.WalkDir(os.DirFS(n.supply.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil, name == "etc/apt/sources.list":
+			return err
+		case entry.IsDir():
+			return os.Mkdir(filepath.Join(partial, name), 0o755)
+		}
+		return os.Link(filepath.Join(n.supply.dir, name), filepath.Join(partial, name))
+	}))
+	if err != nil {
+		return "", err
+	}
+	return twin, os.Rename(partial, twin)
 }
 
 // pruneSupplies deletes those that no running box uses.
