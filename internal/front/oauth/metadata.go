@@ -60,11 +60,12 @@ func (f Front) resourceMetadata(r *http.Request) (any, error) {
 
 // Challenge is the WWW-Authenticate of a request whose credentials were refused.
 func (f Front) Challenge(r *http.Request) string {
-	metadata := f.origin(r).String() + resourcePath
+	challenge := `Bearer realm="sandlot"`
+	// Metadata that a challenge names must have the request's own URL as its resource (RFC 9728, 3.3), and REST's is the origin.
 	if r.URL.Path == mcpPath {
-		metadata += mcpPath
+		challenge += `, resource_metadata="` + f.origin(r).String() + resourcePath + mcpPath + `"`
 	}
-	challenge := `Bearer realm="sandlot", resource_metadata="` + metadata + `", scope="` + strings.Join(scopes, " ") + `"`
+	challenge += `, scope="` + strings.Join(scopes, " ") + `"`
 	if scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		challenge += `, error="invalid_token"`
 	}
