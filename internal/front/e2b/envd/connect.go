@@ -83,6 +83,19 @@ func readMessage(from io.Reader, into any) error {
 	return decode(text, into)
 }
 
+// readUnary refuses a body that is cut. What came may be nothing, which reads as a request about the working folder.
+func (c *call) readUnary(into any) error {
+	body, err := c.body()
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(body, maxMessageBytes+1))
+	if err != nil {
+		return api.Errorf(api.Invalid, "the message is cut short or damaged (%s); send it again", err)
+	}
+	return decode(text, into)
+}
+
 func unary[In any](serve func(*call, In) (any, error)) func(*call) {
 	return func(c *call) {
 		done, ok := c.begin(unaryType)
@@ -92,11 +105,7 @@ func unary[In any](serve func(*call, In) (any, error)) func(*call) {
 		defer done()
 		var in In
 		var out any
-		body, err := c.body()
-		if err == nil {
-			text, _ := io.ReadAll(io.LimitReader(body, maxMessageBytes+1)) // what is cut is no JSON
-			err = decode(text, &in)
-		}
+		err := c.readUnary(&in)
 		if err == nil {
 			out, err = serve(c, in)
 		}

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+	"testing/iotest"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -22,4 +25,17 @@ func FuzzABadStreamIsTheCallersFault(f *testing.F) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+// Remove would otherwise take the empty path, and delete the working folder.
+func TestAMessageThatNeverCameIsNoEmptyOne(t *testing.T) {
+	r, w := httptest.NewRequest(http.MethodPost, "/", iotest.ErrReader(io.ErrUnexpectedEOF)), httptest.NewRecorder()
+	r.Header.Set("Content-Type", unaryType)
+	unary(func(*call, pathRequest) (any, error) {
+		t.Error("the call ran")
+		return none{}, nil
+	})(&call{w: w, r: r, ctx: t.Context()})
+	if w.Code != http.StatusBadRequest {
+		t.Errorf("got %d %s", w.Code, w.Body)
+	}
 }
