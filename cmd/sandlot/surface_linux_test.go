@@ -20,6 +20,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/args"
 	"github.com/sandlot/sandlot/internal/control/catalog"
+	"github.com/sandlot/sandlot/internal/front/e2b/envd"
 	"github.com/sandlot/sandlot/internal/local/cli"
 )
 
@@ -34,6 +35,9 @@ func TestNoPublicNameHasDisappeared(t *testing.T) {
 	var now surface
 	now.addOperations()
 	now.addRoutes(t)
+	for _, route := range envd.Routes() {
+		now.add("envd", route)
+	}
 	now.addCommand(cli.Commands(program()))
 	now.addGoPackage(t, "api")
 	now.addGoPackage(t, "client")

@@ -34,7 +34,7 @@ func (f *Front) serveEnvd(w http.ResponseWriter, r *http.Request, site sandbox.S
 	token := r.Header.Get(accessHeader)
 	key, err := f.Sandboxes.KeyOf(r.Context(), site, token)
 	switch {
-	case r.URL.Path == "/health":
+	case r.URL.Path == envd.HealthPath:
 		f.health(w, r, site, err == nil)
 	case err != nil && token == "" && r.URL.Path == "/files":
 		f.serveSignedIn(w, r, site.ID)

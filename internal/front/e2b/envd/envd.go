@@ -8,7 +8,9 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +65,12 @@ var routes = map[string]func(*call){
 	"GET /files":  plain((*call).download),
 	"POST /files": plain((*call).upload),
 }
+
+// HealthPath is the one route that needs no credential, and that Serve leaves to its caller.
+const HealthPath = "/health"
+
+// Routes lists them all, each as its method and its path.
+func Routes() []string { return append(slices.Sorted(maps.Keys(routes)), "GET "+HealthPath) }
 
 // Serve answers one request, whose context has its caller. When that ends, so do its streams.
 func (s *Service) Serve(w http.ResponseWriter, r *http.Request, sandbox Sandbox) {
