@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/subtle"
-	"errors"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/control/capture"
@@ -23,14 +21,13 @@ func (a *assembly) addOverlay(context.Context) error {
 	front := overlay.New(overlay.Config{
 		Files: web.Files(), AppURL: a.public.Scheme + "://" + a.public.Host, Captures: captures, Scenes: scenes, Reviews: a.services.Reviews,
 	})
-	a.previews.Wrap(func(plain preview.Boxes) preview.Boxes { return overlaidBoxes{plain, a.db, front} })
+	a.previews.Wrap(func(plain preview.Boxes) preview.Boxes { return overlaidBoxes{plain, front} })
 	return nil
 }
 
 // overlaidBoxes adds the keys of reviews and of the preview panel to those that boxes answer to.
 type overlaidBoxes struct {
 	preview.Boxes
-	db    *store.Store
 	front *overlay.Front
 }
 
@@ -39,8 +36,8 @@ func (o overlaidBoxes) Resolve(ctx context.Context, id, key string) (preview.Tar
 	if !api.IsType(missing, api.NotFound) {
 		return target, missing
 	}
-	site, err := o.site(ctx, id, key)
-	if errors.Is(err, store.ErrNotFound) {
+	site, err := o.front.Reviews.OpenSite(ctx, id, key)
+	if api.IsType(err, api.NotFound) {
 		return target, missing
 	} else if err != nil {
 		return target, err
@@ -50,25 +47,8 @@ func (o overlaidBoxes) Resolve(ctx context.Context, id, key string) (preview.Tar
 	}
 	target.Overlay = o.front.Over(ctx, site)
 	target.Admits = admitsUntil(target.Admits, func() bool {
-		_, err := o.site(ctx, id, key)
-		return errors.Is(err, store.ErrNotFound)
+		_, err := o.front.Reviews.OpenSite(ctx, id, key)
+		return api.IsType(err, api.NotFound)
 	})
 	return target, nil
-}
-
-func (o overlaidBoxes) site(ctx context.Context, id, key string) (overlay.Site, error) {
-	b, err := o.db.Box(ctx, id)
-	if err == nil && !b.State.Live() {
-		err = store.ErrNotFound
-	}
-	site := overlay.Site{AccountID: b.AccountID, BoxID: id, BoxKey: b.Config.URLKey}
-	if err != nil || subtle.ConstantTimeCompare([]byte(key), []byte(scene.PanelKey(b))) == 1 {
-		return site, err
-	}
-	r, err := o.front.Reviews.BySiteKey(ctx, key)
-	if api.IsType(err, api.NotFound) || err == nil && r.BoxID != id {
-		err = store.ErrNotFound
-	}
-	site.ReviewID, site.Port = r.ID, r.Port
-	return site, err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/control/embed"
 	"github.com/sandlot/sandlot/internal/control/op"
-	"github.com/sandlot/sandlot/internal/control/scene"
 	"github.com/sandlot/sandlot/internal/control/tenant"
 	"github.com/sandlot/sandlot/internal/front/preview"
 )
@@ -31,7 +30,7 @@ func (a *assembly) addTenant(context.Context) error {
 	return nil
 }
 
-// embeddedBoxes adds the preview keys of embeddable links to those that boxes answer to. Each stands for the preview panel's.
+// embeddedBoxes adds the preview keys of embeddable links to those that boxes answer to.
 type embeddedBoxes struct {
 	preview.Boxes
 	embeds *embed.Service
@@ -42,19 +41,19 @@ func (e embeddedBoxes) Resolve(ctx context.Context, id, key string) (preview.Tar
 	if !api.IsType(missing, api.NotFound) {
 		return target, missing
 	}
-	b, framers, err := e.embeds.Preview(ctx, id, key)
-	if api.IsType(err, api.Unauthenticated) {
+	panelKey, framers, err := e.embeds.PanelKey(ctx, id, key)
+	if api.IsType(err, api.NotFound) {
 		return target, missing
 	} else if err == nil {
-		target, err = e.Boxes.Resolve(ctx, id, scene.PanelKey(b))
+		target, err = e.Boxes.Resolve(ctx, id, panelKey)
 	}
 	if err != nil {
 		return target, err
 	}
 	target.Overlay.Framer = strings.Join(append(framers, target.Overlay.Framer), " ")
 	target.Admits = admitsUntil(target.Admits, func() bool {
-		_, _, err := e.embeds.Preview(ctx, id, key)
-		return api.IsType(err, api.Unauthenticated)
+		_, _, err := e.embeds.PanelKey(ctx, id, key)
+		return api.IsType(err, api.NotFound)
 	})
 	return target, nil
 }

@@ -70,14 +70,8 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// Site is a review's site or, with no ReviewID, a box's in the preview panel.
-type Site struct {
-	AccountID, BoxID, BoxKey, ReviewID string
-	Port                               int
-}
-
 // Over gives a site's overlay.
-func (f *Front) Over(ctx context.Context, site Site) *preview.Overlay {
+func (f *Front) Over(ctx context.Context, site review.Site) *preview.Overlay {
 	o := &preview.Overlay{BoxKey: site.BoxKey, Port: site.Port, Endpoints: endpoints{f, site}}
 	// Turbo would run the script of each page that it fetches, without that page's nonce.
 	attributes := ` data-turbo-eval="false"` + attribute("app", f.AppURL)
@@ -108,7 +102,7 @@ func attribute(name, value string) string {
 
 type endpoints struct {
 	*Front
-	Site
+	review.Site
 }
 
 func (e endpoints) ServeHTTP(w http.ResponseWriter, r *http.Request) {
