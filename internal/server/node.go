@@ -150,7 +150,7 @@ func serveProbes(listener net.Listener, log *slog.Logger, ready func() bool) *ht
 			http.Error(w, "The node has no link to a server.", http.StatusServiceUnavailable)
 		}
 	})
-	web := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug)}
+	web := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug)}
 	go func() { _ = web.Serve(listener) }()
 	return web
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sandlot/sandlot/internal/control/registry"
 	front "github.com/sandlot/sandlot/internal/front/registry"
 	"github.com/sandlot/sandlot/internal/front/rest"
+	"github.com/sandlot/sandlot/internal/front/stall"
 	"github.com/sandlot/sandlot/internal/nodeproto"
 	"github.com/sandlot/sandlot/internal/pipeconn"
 )
@@ -119,7 +120,7 @@ func (a *assembly) registryForBoxes(service *registry.Service) (serve func(conte
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, registryFlowKey{}, conn.(registryConn).flow)
 		},
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Handler: stall.Limit(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			flow := r.Context().Value(registryFlowKey{}).(nodeproto.Flow)
 			front.Handler{Service: service, Log: a.Log, Mirror: flow.Port == api.RegistryMirrorPort, Identify: func(r *http.Request) (registry.Caller, error) {
 				if r.Header.Get("Origin") != "" {
@@ -127,7 +128,7 @@ func (a *assembly) registryForBoxes(service *registry.Service) (serve func(conte
 				}
 				return a.boxes.RegistryCaller(r.Context(), flow.BoxID)
 			}}.ServeHTTP(w, r)
-		}),
+		}), stall.Patience),
 	}
 	return func(ctx context.Context) {
 		context.AfterFunc(ctx, func() { web.Close() })

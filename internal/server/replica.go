@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/internal/blob"
+	"github.com/sandlot/sandlot/internal/front/stall"
 	"github.com/sandlot/sandlot/internal/server/telemetry"
 )
 
@@ -39,7 +40,7 @@ func (a *assembly) enlist(ctx context.Context, handler http.Handler) (leave func
 		handler = telemetry.Continue(handler)
 	}
 	web := &http.Server{
-		Handler: a.relay.Receive(handler), IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 4 * http.DefaultMaxHeaderBytes, // a client's, and their envelope
+		Handler: stall.Limit(a.relay.Receive(handler), stall.Patience), IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 4 * http.DefaultMaxHeaderBytes, // a client's, and their envelope
 		ErrorLog: log.New(httpErrors{a.Log}, "", 0),
 	}
 	go func() { _ = web.Serve(a.port.Peers()) }()

@@ -23,6 +23,7 @@ import (
 
 	"github.com/sandlot/sandlot/internal/control/account"
 	"github.com/sandlot/sandlot/internal/front/crowd"
+	"github.com/sandlot/sandlot/internal/front/stall"
 	"github.com/sandlot/sandlot/internal/node"
 	"github.com/sandlot/sandlot/internal/node/cgroup"
 	"github.com/sandlot/sandlot/internal/server/certs"
@@ -146,7 +147,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	web := &http.Server{
-		Handler: &s.gate, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
+		Handler: stall.Limit(&s.gate, stall.Patience), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: log.New(httpErrors{s.Log}, "", 0), ConnState: crowd.Cap(mostConnections()),
 	}
 	defer web.Close()

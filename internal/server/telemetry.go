@@ -47,7 +47,7 @@ func (a *assembly) addTelemetry(context.Context) error {
 	})
 	a.watchers = append(a.watchers, metrics.Watch)
 	a.background = append(a.background, func(ctx context.Context) {
-		web := &http.Server{Handler: routes, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: maxHeaderBytes}
+		web := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: maxHeaderBytes}
 		context.AfterFunc(ctx, func() { web.Close() })
 		_ = web.Serve(a.scrapes)
 	})

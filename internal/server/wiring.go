@@ -11,6 +11,7 @@ import (
 	"github.com/sandlot/sandlot/internal/control/box"
 	"github.com/sandlot/sandlot/internal/front/external"
 	"github.com/sandlot/sandlot/internal/front/preview"
+	"github.com/sandlot/sandlot/internal/front/stall"
 	"github.com/sandlot/sandlot/internal/nodeproto"
 )
 
@@ -50,6 +51,14 @@ func (b previewBoxes) Resolve(ctx context.Context, id, key string) (preview.Targ
 		target.Mounts = append(target.Mounts, preview.Mount{Path: path, Port: port})
 	}
 	return target, err
+}
+
+// Hold is asked once a request has been admitted. How long its body may be idle is then for the box's service to say.
+func (b previewBoxes) Hold(ctx context.Context, boxID string, use bool) (release func(), err error) {
+	if release, err = b.Service.Hold(ctx, boxID, use); err == nil {
+		stall.Excuse(ctx)
+	}
+	return release, err
 }
 
 // admitsUntil cuts what is open once the key that opened it has ended. The question just after a Resolve is answered already.

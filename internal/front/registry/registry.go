@@ -23,7 +23,7 @@ import (
 // Prefix is the path of the whole protocol.
 const Prefix = "/v2/"
 
-// stallPatience is how long a transfer may stand still.
+// stallPatience is how long a reply, or a pull from an upstream, may stand still.
 const stallPatience = 2 * time.Minute
 
 // Handler serves Prefix.
@@ -133,17 +133,14 @@ func methodsOf(endpoint string) string {
 	return strings.Join(methods, ", ")
 }
 
-// body gives up on a sender that has stalled, such as a frozen box.
-func (x *exchange) body() io.Reader { return requestBody{x} }
+// body makes a cut upload the sender's fault.
+func (x *exchange) body() io.Reader { return requestBody{x.r.Body} }
 
-type requestBody struct{ *exchange }
+type requestBody struct{ io.Reader }
 
 func (b requestBody) Read(p []byte) (int, error) {
-	conn := http.NewResponseController(b.w)
-	_ = conn.SetReadDeadline(time.Now().Add(stallPatience))
-	n, err := b.r.Body.Read(p)
+	n, err := b.Reader.Read(p)
 	if err == nil || err == io.EOF {
-		_ = conn.SetReadDeadline(time.Time{})
 		return n, err
 	}
 	return n, control.UploadInvalid.Errorf(api.Invalid, "the upload was cut short (%w); send it again", err)

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/sandlot/sandlot/internal/front/stall"
 )
 
 const (
@@ -33,6 +35,7 @@ func newBody(w http.ResponseWriter, r *http.Request) *body {
 		return &body{empty: true}
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // the home may answer before it has read all
+	stall.Excuse(r.Context())                            // the home knows whether it may be idle
 	return &body{source: r.Body}
 }
 

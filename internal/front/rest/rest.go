@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sandlot/sandlot/api"
@@ -20,6 +21,7 @@ import (
 	"github.com/sandlot/sandlot/internal/control/op"
 	"github.com/sandlot/sandlot/internal/front/remote"
 	"github.com/sandlot/sandlot/internal/front/router"
+	"github.com/sandlot/sandlot/internal/front/stall"
 )
 
 // Config is what the routes stand on.
@@ -117,6 +119,9 @@ func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if rt.op.TakesBody {
 		// A box may answer, or fail, before the body has all arrived.
 		_ = http.NewResponseController(w).EnableFullDuplex()
+		if strings.HasPrefix(rt.op.Name, "tree_") { // a sync sends nothing while it hashes a large file, or git packs
+			stall.Excuse(r.Context())
+		}
 		body := &requestBody{body: r.Body}
 		defer body.release(w)
 		result, err := rt.call(r, map[string]any{}, body)

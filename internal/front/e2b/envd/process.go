@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/front/stall"
 )
 
 type processConfig struct {
@@ -202,6 +203,7 @@ func (c *call) sendSignal(r processRequest) (any, error) {
 }
 
 func (c *call) streamInput() {
+	stall.Excuse(c.ctx)
 	c.stream(func(out *stream) error {
 		defer context.AfterFunc(c.ctx, func() { _ = http.NewResponseController(c.w).SetReadDeadline(time.Now()) })()
 		var to api.ProcChoice
