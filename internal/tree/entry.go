@@ -1,6 +1,6 @@
 // Package tree is the one file-tree format, shared by sync, pull, diff and rewind.
 //
-// A tree is a list of [Entry] in [Compare] order. It travels and is stored as a stream of
+// A tree is a list of [Entry] in [Compare] order, held as a [Sorted]. It travels and is stored as a stream of
 // records, made by a [Writer] and checked by a [Reader]. An [Applier] carries a stream's changes
 // out beneath a [Dir], atomically for each file and without ever following a link:
 //
@@ -11,9 +11,7 @@ package tree
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -112,15 +110,6 @@ func Compare(a, b string) int {
 	return len(a) - len(b)
 }
 
-// Find returns the entry at path in a sorted list, or nil.
-func Find(entries []Entry, path string) *Entry {
-	i, found := slices.BinarySearchFunc(entries, path, func(e Entry, path string) int { return Compare(e.Path, path) })
-	if !found {
-		return nil
-	}
-	return &entries[i]
-}
-
 // Pair calls visit once for each path in two sorted lists, with nil for the list that lacks it.
 func Pair(left, right []Entry, visit func(left, right *Entry)) {
 	for len(left) > 0 || len(right) > 0 {
@@ -137,48 +126,6 @@ func Pair(left, right []Entry, visit func(left, right *Entry)) {
 		}
 		visit(l, r)
 	}
-}
-
-// Amend returns a sorted list with changes made to it. A nil change removes its path.
-func Amend(entries []Entry, changes map[string]*Entry) []Entry {
-	if len(changes) == 0 {
-		return entries
-	}
-	sorted := make([]string, 0, len(changes))
-	for path := range changes {
-		sorted = append(sorted, path)
-	}
-	slices.SortFunc(sorted, Compare)
-	amended := make([]Entry, 0, len(entries)+len(changes))
-	for _, path := range sorted {
-		i, found := slices.BinarySearchFunc(entries, path, func(e Entry, path string) int { return Compare(e.Path, path) })
-		amended = append(amended, entries[:i]...)
-		if found {
-			i++
-		}
-		entries = entries[i:]
-		if change := changes[path]; change != nil {
-			amended = append(amended, *change)
-		}
-	}
-	return append(amended, entries...)
-}
-
-// Digest identifies a sorted list by what it holds, not by where it is stored.
-func Digest(entries []Entry) Hash {
-	sum := sha256.New()
-	var buf []byte
-	for i := range entries {
-		e := &entries[i]
-		buf = appendString(appendString(append(buf, byte(e.Kind)), e.Path), e.Link)
-		buf = append(binary.AppendUvarint(buf, uint64(e.Perm())), e.Hash[:]...)
-		if len(buf) > 8<<10 {
-			sum.Write(buf)
-			buf = buf[:0]
-		}
-	}
-	sum.Write(buf)
-	return Hash(sum.Sum(nil))
 }
 
 // HashBytes hashes content that is in memory.

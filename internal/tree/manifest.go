@@ -12,7 +12,7 @@ type manifestHeader struct {
 
 // SaveManifest stores a list of entries as the file called name, replacing it atomically. It is
 // not flushed to disk: a manifest lost to a power cut only costs a fresh comparison.
-func SaveManifest(dir *Dir, name string, about any, entries []Entry) error {
+func SaveManifest(dir *Dir, name string, about any, entries Sorted) error {
 	temp := newTempNames().next()
 	file, err := dir.create(temp, 0o600)
 	if err != nil {
@@ -31,40 +31,42 @@ func SaveManifest(dir *Dir, name string, about any, entries []Entry) error {
 	return err
 }
 
-func writeManifest(out io.Writer, about any, entries []Entry) error {
-	w, err := NewWriter(out, manifestHeader{len(entries), about})
+func writeManifest(out io.Writer, about any, entries Sorted) error {
+	w, err := NewWriter(out, manifestHeader{entries.Len(), about})
 	if err != nil {
 		return err
 	}
 	w.frames.compress = false
-	w.frames.buf = append(make([]byte, 0, min(frameBytes, 128*len(entries))+4*MaxPathBytes), w.frames.buf...)
-	for i := range entries {
-		if err := w.Write(Known, &entries[i]); err != nil {
-			return err
-		}
+	w.frames.buf = append(make([]byte, 0, min(frameBytes, 128*entries.Len())+4*MaxPathBytes), w.frames.buf...)
+	if err := entries.Each(func(r *Record) error { return w.Write(Known, &r.Entry) }); err != nil {
+		return err
 	}
 	return w.Close()
 }
 
 // LoadManifest reads what SaveManifest stored, and decodes its header into about.
-func LoadManifest(dir *Dir, name string, about any) ([]Entry, error) {
-	file, stored, err := dir.Open(name)
+func (s *Scratch) LoadManifest(dir *Dir, name string, about any) (Sorted, error) {
+	file, _, err := dir.Open(name)
 	if err != nil {
-		return nil, err
+		return Sorted{}, err
 	}
 	defer file.Close()
-	header := manifestHeader{About: about}
-	r, err := NewReader(file, &header)
+	r, err := NewReader(file, &manifestHeader{About: about})
 	if err != nil {
-		return nil, err
+		return Sorted{}, err
 	}
-	entries := make([]Entry, 0, min(int64(max(header.Count, 0)), stored.Size/8, MaxEntries))
-	err = r.Each(func(_ Verb, e Entry) error {
-		entries = append(entries, e)
+	return s.ReadAll(r)
+}
+
+// ReadAll sorts the remaining records of a stream.
+func (s *Scratch) ReadAll(r *Reader) (Sorted, error) {
+	records := s.NewSorter()
+	err := r.Each(func(verb Verb, e Entry) error {
+		records.Add(verb, &e)
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return Sorted{}, err
 	}
-	return entries, nil
+	return records.Sorted()
 }

@@ -1,10 +1,8 @@
 package tree
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
@@ -13,15 +11,14 @@ import (
 // A path may be deleted, put, and have versions that are Known.
 const (
 	maxRecords   = 4 * MaxEntries
-	maxNameBytes = 512 << 20 // all paths and link targets together, since readers keep them
+	maxNameBytes = 512 << 20 // all paths and link targets together, since readers store them
 )
 
 // Reader reads a stream that may be hostile. Every path it returns has passed CheckPath, a
 // file's content is exactly its stated size, and a stream that was cut gives an error.
 type Reader struct {
 	frames             frameReader
-	rest               []byte // of the current frame
-	short              bool   // a field ran past the frame
+	fields             // of the current frame
 	records, nameBytes int
 
 	inContent bool
@@ -59,15 +56,8 @@ func (r *Reader) Next() (Verb, Entry, error) {
 	if Verb(r.rest[0]) == end {
 		return 0, Entry{}, io.EOF
 	}
-	verb := Verb(r.number(uint64(Skip)))
-	e := Entry{Kind: Kind(r.number(uint64(Special)))}
-	e.Path, e.Link = string(r.take(r.number(MaxPathBytes))), string(r.take(r.number(MaxPathBytes)))
-	e.Mode, e.UID, e.GID = uint32(r.number(0o7777)), uint32(r.number(math.MaxUint32)), uint32(r.number(math.MaxUint32))
-	if e.Kind == File {
-		e.Size = int64(r.number(1 << 60))
-		copy(e.Hash[:], r.take(uint64(len(e.Hash))))
-		e.Stamp = Stamp{Inode: r.number(math.MaxUint64), Ctime: int64(r.fixed(8)), Mtime: int64(r.fixed(8))}
-	}
+	record := r.record()
+	verb, e := record.Verb, record.Entry
 	if r.short || verb == 0 || (verb == Put && !e.canBePut()) {
 		return 0, Entry{}, malformed("a record makes no sense")
 	}
@@ -154,31 +144,4 @@ func (r *Reader) fill() (err error) {
 		r.rest, err = r.frames.next()
 	}
 	return err
-}
-
-func (r *Reader) take(n uint64) []byte {
-	if n > uint64(len(r.rest)) {
-		r.short = true
-		return nil
-	}
-	taken := r.rest[:n]
-	r.rest = r.rest[n:]
-	return taken
-}
-
-func (r *Reader) number(limit uint64) uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 || n > limit {
-		r.short = true
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-func (r *Reader) fixed(size uint64) (n uint64) {
-	for _, b := range r.take(size) {
-		n = n<<8 | uint64(b)
-	}
-	return n
 }

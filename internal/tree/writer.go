@@ -60,19 +60,13 @@ func (w *Writer) Write(verb Verb, e *Entry) error {
 	if err := w.frames.flushIfFull(); err != nil {
 		return err
 	}
-	buf := append(w.frames.buf, byte(verb), byte(e.Kind))
-	buf = appendString(appendString(buf, e.Path), e.Link)
-	for _, n := range [...]uint32{e.Mode, e.UID, e.GID} {
-		buf = binary.AppendUvarint(buf, uint64(n))
-	}
-	if e.Kind == File {
-		buf = append(binary.AppendUvarint(buf, uint64(e.Size)), e.Hash[:]...)
-		buf = binary.AppendUvarint(buf, e.Stamp.Inode)
-		buf = binary.BigEndian.AppendUint64(buf, uint64(e.Stamp.Ctime))
-		buf = binary.BigEndian.AppendUint64(buf, uint64(e.Stamp.Mtime))
-	}
-	w.frames.buf = buf
+	w.frames.buf = appendRecord(w.frames.buf, verb, e)
 	return nil
+}
+
+// WriteAll adds records that have no content.
+func (w *Writer) WriteAll(records Sorted) error {
+	return records.Each(func(r *Record) error { return w.Write(r.Verb, &r.Entry) })
 }
 
 // WriteFile adds a Put of exactly e.Size bytes from content, and sets e.Hash to theirs. If
@@ -111,7 +105,3 @@ func (w *Writer) Close() error {
 
 // Written is how many bytes have gone out.
 func (w *Writer) Written() int64 { return w.frames.written }
-
-func appendString(buf []byte, s string) []byte {
-	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)
-}

@@ -17,37 +17,58 @@ const builtOutput = ".git\nnode_modules\n.pnpm-store/\n__pycache__/\n*.pyc\n.ven
 
 // baseline is what every ledger says about one folder, by paths relative to it.
 type baseline struct {
-	synced, saved map[string][]tree.Entry
-	anySync       bool // some sync went into, or above, the folder
+	folder, only  string
+	synced, saved []*ledger // of syncs into or above the folder; of pulls and uploads
 }
 
 func (c *call) loadBaseline(folder, only string) (*baseline, error) {
-	b := &baseline{synced: map[string][]tree.Entry{}, saved: map[string][]tree.Entry{}}
+	b := &baseline{folder: folder, only: only}
 	return b, c.eachLedger(toRead, func(name string, l *ledger) error {
 		_, below := tree.Beneath(tree.Join(folder, only), tree.Join(l.Folder, l.Only))
 		_, above := tree.Beneath(tree.Join(l.Folder, l.Only), tree.Join(folder, only))
-		if !below && !above {
-			return nil
-		}
-		versions := b.saved
-		if name != savedLedger {
-			versions, b.anySync = b.synced, true
-		}
-		for one := range slices.Chunk(l.entries, 1) {
-			if path, ok := tree.Beneath(folder, tree.Join(l.Folder, one[0].Path)); ok && path != "" && (only == "" || path == only) {
-				if one[0].Path = path; versions[path] == nil {
-					versions[path] = one // most paths have no other, and so need no copy
-				} else {
-					versions[path] = append(versions[path], one...)
-				}
-			}
+		if name == savedLedger {
+			b.saved = append(b.saved, l)
+		} else if below || above {
+			b.synced = append(b.synced, l)
 		}
 		return nil
 	})
 }
 
+func (b *baseline) versions(ledgers []*ledger, path string) (versions []tree.Entry) {
+	for _, l := range ledgers {
+		if inLedger, ok := tree.Beneath(l.Folder, tree.Join(b.folder, path)); ok {
+			if r := l.entries.Find(inLedger); r != nil {
+				r.Path = path
+				versions = append(versions, r.Entry)
+			}
+		}
+	}
+	return versions
+}
+
+func (b *baseline) asSynced(path string) []tree.Entry { return b.versions(b.synced, path) }
+
 func (b *baseline) known(path string) []tree.Entry {
-	return slices.Concat(b.synced[path], b.saved[path])
+	return append(b.asSynced(path), b.versions(b.saved, path)...)
+}
+
+// allSynced lists one version of each path that a sync sent.
+func (b *baseline) allSynced(scratch *tree.Scratch) (tree.Sorted, error) {
+	all := scratch.NewSorter()
+	for _, l := range slices.Backward(b.synced) {
+		err := l.entries.Each(func(r *tree.Record) error {
+			if path, ok := tree.Beneath(b.folder, tree.Join(l.Folder, r.Path)); ok && path != "" && (b.only == "" || path == b.only) && tree.CheckPath(path) == nil {
+				r.Path = path
+				all.Add(tree.Known, &r.Entry)
+			}
+			return nil
+		})
+		if err != nil {
+			return tree.Sorted{}, err
+		}
+	}
+	return all.Sorted()
 }
 
 // differs reports whether e is none of the versions, in content or permissions.
@@ -73,7 +94,7 @@ func (c *call) walkWork(dir *tree.Dir, folder, only string, b *baseline, visit t
 		}
 		at, path := levels[len(levels)-1], tree.Join(folder, e.Path)
 		ignored := only == "" && (at.ignored || at.rules.Match(path, e.Kind == tree.Folder))
-		if ignored && b.synced[e.Path] == nil {
+		if ignored && b.asSynced(e.Path) == nil {
 			return fs.SkipDir
 		}
 		if e.Kind == tree.Folder && err == nil {
@@ -104,36 +125,33 @@ func (c *call) rulesFor(folder string) ignore.Rules {
 	return rules
 }
 
-// changesSinceSync lists what the box edited or made, with the folders that lead there, and what
-// it deleted, children first.
-func (c *call) changesSinceSync(dir *tree.Dir, folder, only string, b *baseline) (changed, deleted []tree.Entry, err error) {
+// changedSinceSync lists what the box edited or made, with the folders that lead there.
+func (c *call) changedSinceSync(dir *tree.Dir, b *baseline) (tree.Sorted, error) {
 	cursor := tree.NewCursor(dir)
 	defer cursor.Close()
+	changed := c.scratch.NewSorter()
 	var waiting []tree.Entry // unchanged folders above the walk's position
-	seen := make(map[string]bool, len(b.synced))
-	err = c.walkWork(dir, folder, only, b, func(_ *tree.Dir, e tree.Entry, err error) error {
+	err := c.walkWork(dir, b.folder, b.only, b, func(_ *tree.Dir, e tree.Entry, err error) error {
 		if err != nil {
 			return tree.Explain(err, "read "+e.Path)
 		}
-		seen[e.Path] = true
 		waiting = slices.DeleteFunc(waiting, func(above tree.Entry) bool {
 			_, inside := tree.Beneath(above.Path, e.Path)
 			return !inside
 		})
-		if differs(cursor, &e, b.synced[e.Path]) {
-			changed, waiting = append(append(changed, waiting...), e), waiting[:0]
+		if differs(cursor, &e, b.asSynced(e.Path)) {
+			for i := range waiting {
+				changed.Add(tree.Put, &waiting[i])
+			}
+			changed.Add(tree.Put, &e)
+			waiting = waiting[:0]
 		} else if e.Kind == tree.Folder {
 			waiting = append(waiting, e)
 		}
 		return nil
 	})
-	for path, versions := range b.synced {
-		if !seen[path] {
-			if _, err := cursor.Stat(path); tree.IsMissing(err) {
-				deleted = append(deleted, tree.Entry{Path: path, Kind: versions[0].Kind})
-			}
-		}
+	if err != nil {
+		return tree.Sorted{}, err
 	}
-	slices.SortFunc(deleted, func(a, b tree.Entry) int { return tree.Compare(b.Path, a.Path) })
-	return changed, deleted, err
+	return changed.Sorted()
 }

@@ -38,7 +38,8 @@ type ledgerHeader struct {
 type ledger struct {
 	ledgerHeader
 	dir     *tree.Dir // nil if nothing has been recorded
-	entries []tree.Entry
+	scratch *tree.Scratch
+	entries tree.Sorted
 }
 
 func ledgerName(folder, only string) string {
@@ -56,10 +57,10 @@ const (
 
 // openLedger treats a ledger that cannot be read as empty: that deletes nothing and loses nothing.
 func (c *call) openLedger(name string, need access) (*ledger, error) {
-	empty := ledgerHeader{Digest: tree.Digest(nil)}
+	empty := ledgerHeader{Digest: tree.EmptyDigest}
 	dir, err := c.openFolder(tree.Join(ledgersFolder, name), need == toCreate)
 	if need != toCreate && tree.IsMissing(err) {
-		return &ledger{ledgerHeader: empty}, nil
+		return &ledger{ledgerHeader: empty, scratch: c.scratch}, nil
 	}
 	if err == nil && need != toRead {
 		if err = dir.Lock(); err != nil {
@@ -69,8 +70,8 @@ func (c *call) openLedger(name string, need access) (*ledger, error) {
 	if err != nil {
 		return nil, tree.Explain(err, "open sync's records in /"+ledgersFolder)
 	}
-	l := &ledger{dir: dir}
-	if l.entries, err = tree.LoadManifest(dir, ledgerFile, &l.ledgerHeader); err != nil {
+	l := &ledger{dir: dir, scratch: c.scratch}
+	if l.entries, err = c.scratch.LoadManifest(dir, ledgerFile, &l.ledgerHeader); err != nil {
 		l.ledgerHeader = empty
 	}
 	return l, nil
@@ -96,7 +97,7 @@ func (c *call) eachLedger(need access, visit func(name string, l *ledger) error)
 	for i := 0; i < len(names) && err == nil; i++ {
 		var l *ledger
 		if l, err = c.openLedger(names[i], need); err == nil {
-			if l.Digest != tree.Digest(nil) || l.Source != "" {
+			if l.Digest != tree.EmptyDigest || l.Source != "" {
 				err = visit(names[i], l)
 			}
 			l.close()
@@ -106,28 +107,47 @@ func (c *call) eachLedger(need access, visit func(name string, l *ledger) error)
 }
 
 func (l *ledger) known(path string) []tree.Entry {
-	if e := tree.Find(l.entries, path); e != nil {
-		return []tree.Entry{*e}
+	if r := l.entries.Find(path); r != nil {
+		return []tree.Entry{r.Entry}
 	}
 	return nil
 }
 
-// amend changes entries, a nil change removing one, and stores the ledger.
-func (l *ledger) amend(changes map[string]*tree.Entry) error {
-	var replaced []tree.Entry
-	for path, change := range changes {
-		if old := tree.Find(l.entries, path); old != nil && (change == nil || !change.Same(old)) {
-			replaced = append(replaced, *old)
-		}
+// amend changes entries, a Delete removing one, and stores the ledger.
+func (l *ledger) amend(changes *tree.Sorter) error {
+	replaced, err := l.change(changes)
+	if err == nil {
+		l.Digest, err = l.entries.Digest()
 	}
-	l.entries = tree.Amend(l.entries, changes)
-	l.Digest = tree.Digest(l.entries)
-	err := l.save()
-	if err == nil && len(replaced) > 0 && l.Source != "" {
+	if err == nil {
+		err = l.save()
+	}
+	if err == nil && replaced.Len() > 0 && l.Source != "" {
 		err = tree.SaveManifest(l.dir, fmt.Sprintf("%s%020d", pastPrefix, time.Now().UnixNano()), nil, replaced)
 		prune(l.dir, pastPrefix, maxPastFiles)
 	}
 	return tree.Explain(err, "update sync's records in /"+ledgersFolder)
+}
+
+// change returns the entries that it replaced.
+func (l *ledger) change(changes *tree.Sorter) (tree.Sorted, error) {
+	sorted, err := changes.Sorted()
+	replaced := l.scratch.NewSorter()
+	if err == nil && l.entries.Len() > 0 {
+		err = sorted.Each(func(change *tree.Record) error {
+			if old := l.entries.Find(change.Path); old != nil && (change.Verb == tree.Delete || !change.Same(&old.Entry)) {
+				replaced.Add(tree.Known, &old.Entry)
+			}
+			return nil
+		})
+	}
+	if err == nil {
+		l.entries, err = l.entries.Amend(sorted)
+	}
+	if err != nil {
+		return tree.Sorted{}, err
+	}
+	return replaced.Sorted()
 }
 
 func (l *ledger) save() error {
@@ -138,10 +158,11 @@ func (l *ledger) save() error {
 func (l *ledger) past() map[string][]tree.Entry {
 	versions := map[string][]tree.Entry{}
 	for _, name := range namesWithPrefix(l.dir, pastPrefix) {
-		entries, _ := tree.LoadManifest(l.dir, name, nil)
-		for _, e := range entries {
-			versions[e.Path] = append(versions[e.Path], e)
-		}
+		entries, _ := l.scratch.LoadManifest(l.dir, name, nil)
+		_ = entries.Each(func(r *tree.Record) error {
+			versions[r.Path] = append(versions[r.Path], r.Entry)
+			return nil
+		})
 	}
 	return versions
 }
@@ -196,25 +217,25 @@ func (c *call) pruneCopies(copies *tree.Copies) {
 	}
 }
 
-// noteSaved records that these entries of the folder exist outside the box too. It changes their paths.
-func (c *call) noteSaved(folder string, entries []tree.Entry) error {
-	if len(entries) == 0 {
+// noteSaved records that these entries of the folder exist outside the box too.
+func (c *call) noteSaved(folder string, entries tree.Sorted) error {
+	changes := c.scratch.NewSorter()
+	err := entries.Each(func(r *tree.Record) error {
+		if r.Path = tree.Join(folder, r.Path); r.Verb != tree.Delete && tree.CheckPath(r.Path) == nil {
+			changes.Add(tree.Known, &r.Entry)
+		}
 		return nil
+	})
+	if err != nil || changes.Empty() {
+		return err
 	}
 	l, err := c.openLedger(savedLedger, toCreate)
 	if err != nil {
 		return err
 	}
 	defer l.close()
-	if len(l.entries)+len(entries) > tree.MaxEntries {
-		l.entries = nil
-	}
-	changes := make(map[string]*tree.Entry, len(entries))
-	for i := range entries {
-		e := &entries[i]
-		if e.Path = tree.Join(folder, e.Path); tree.CheckPath(e.Path) == nil {
-			changes[e.Path] = e
-		}
+	if l.entries.Len()+entries.Len() > tree.MaxEntries {
+		l.entries = tree.Sorted{}
 	}
 	return l.amend(changes)
 }

@@ -35,7 +35,7 @@ func (c *call) pack() error {
 	p := packer{w: w, base: base, cursor: tree.NewCursor(dir)}
 	defer p.cursor.Close()
 	if req.ChangedOnly {
-		err = c.packChanges(p, dir, folder, only)
+		err = c.packChanges(p, dir)
 	} else {
 		err = walk(dir, folder, only, func(_ *tree.Dir, e tree.Entry, err error) error { return p.add(e, err) })
 	}
@@ -45,18 +45,27 @@ func (c *call) pack() error {
 	return w.Close()
 }
 
-func (c *call) packChanges(p packer, dir *tree.Dir, folder, only string) error {
-	if !p.base.anySync {
+func (c *call) packChanges(p packer, dir *tree.Dir) error {
+	if len(p.base.synced) == 0 {
 		return api.Errorf(api.Conflict, "nothing was synced to /%s in this box, so there is nothing to compare it with; pull it without changedOnly", c.path)
 	}
-	changed, deleted, err := c.changesSinceSync(dir, folder, only, p.base)
-	for i := 0; err == nil && i < len(deleted); i++ {
-		err = p.w.Write(tree.Delete, &deleted[i])
+	changed, err := c.changedSinceSync(dir, p.base)
+	if err != nil {
+		return err
 	}
-	for i := 0; err == nil && i < len(changed); i++ {
-		err = p.add(changed[i], nil)
+	synced, err := p.base.allSynced(c.scratch)
+	if err == nil {
+		err = synced.Backward(func(r *tree.Record) error {
+			if _, err := p.cursor.Stat(r.Path); !tree.IsMissing(err) {
+				return nil
+			}
+			return p.w.Write(tree.Delete, &tree.Entry{Path: r.Path, Kind: r.Kind})
+		})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return changed.Each(func(r *tree.Record) error { return p.add(r.Entry, nil) })
 }
 
 type packer struct {
@@ -108,52 +117,41 @@ func (c *call) pulled() error {
 	if err != nil {
 		return err
 	}
-	var saved []tree.Entry
-	var deleted []string
-	if err := r.Each(func(verb tree.Verb, e tree.Entry) error {
-		if verb == tree.Delete {
-			deleted = append(deleted, e.Path)
-		} else {
-			saved = append(saved, e)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	err = c.eachLedger(toUpdate, func(name string, l *ledger) error {
-		if name == savedLedger {
-			return nil
-		}
-		// mirrored gives a pulled path's name in the ledger, if it landed on that entry's source.
-		mirrored := func(path string) (string, bool) {
-			synced, inside := tree.Beneath(l.Folder, tree.Join(c.path, path))
-			return synced, inside && synced != "" && (l.Only == "" || l.Only == synced) &&
-				tree.Join(l.Source, synced) == tree.Join(req.Source, path)
-		}
-		changes := map[string]*tree.Entry{}
-		for _, path := range deleted {
-			if path, ok := mirrored(path); ok {
-				changes[path] = nil
-			}
-		}
-		for _, e := range saved {
-			// A whole pull also fetches build output, which must not become a sync's to delete.
-			path, ok := mirrored(e.Path)
-			e.Path = path
-			if old := tree.Find(l.entries, path); ok && (old == nil && req.ChangedOnly || old != nil && *old != e) {
-				changes[path] = new(e)
-			}
-		}
-		if len(changes) == 0 {
-			return nil
-		}
-		return l.amend(changes)
-	})
+	outcomes, err := c.scratch.ReadAll(r)
 	if err == nil {
-		err = c.noteSaved(c.path, saved)
+		err = c.eachLedger(toUpdate, func(name string, l *ledger) error {
+			if name == savedLedger {
+				return nil
+			}
+			return l.pulled(c.path, req, outcomes)
+		})
+	}
+	if err == nil {
+		err = c.noteSaved(c.path, outcomes)
 	}
 	if err != nil {
 		return err
 	}
 	return c.answer(struct{}{})
+}
+
+// pulled takes in those outcomes of a pull of folder that landed on their entry's source.
+func (l *ledger) pulled(folder string, req tree.PulledRequest, outcomes tree.Sorted) error {
+	changes := l.scratch.NewSorter()
+	err := outcomes.Each(func(r *tree.Record) error {
+		path, inside := tree.Beneath(l.Folder, tree.Join(folder, r.Path))
+		if !inside || (l.Only != "" && l.Only != path) || tree.Join(l.Source, path) != tree.Join(req.Source, r.Path) || tree.CheckPath(path) != nil {
+			return nil
+		}
+		// A whole pull also fetches build output, which must not become a sync's to delete.
+		r.Path = path
+		if old := l.entries.Find(path); r.Verb == tree.Delete || (old == nil && req.ChangedOnly) || (old != nil && old.Entry != r.Entry) {
+			changes.Add(r.Verb, &r.Entry)
+		}
+		return nil
+	})
+	if err != nil || changes.Empty() {
+		return err
+	}
+	return l.amend(changes)
 }

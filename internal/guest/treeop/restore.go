@@ -59,12 +59,19 @@ func (c *call) restore() error {
 // rewind takes the ledger back with the files, since snapshots do not hold it. Otherwise the next
 // sync would take an earlier sync's files for edits made in the box, and leave them.
 func (l *ledger) rewind(box *tree.Cursor, restored []tree.Entry, deleted map[string]bool) error {
-	changes := map[string]*tree.Entry{}
-	for i := 0; i < len(l.entries) && len(deleted) > 0; i++ {
-		for path := tree.Join(l.Folder, l.entries[i].Path); path != ""; path, _ = tree.Split(path) {
-			if deleted[path] {
-				changes[l.entries[i].Path] = nil
+	changes := l.scratch.NewSorter()
+	if len(deleted) > 0 {
+		err := l.entries.Each(func(r *tree.Record) error {
+			for path := tree.Join(l.Folder, r.Path); path != ""; path, _ = tree.Split(path) {
+				if deleted[path] {
+					changes.Add(tree.Delete, &r.Entry)
+					break
+				}
 			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	var past map[string][]tree.Entry
@@ -82,16 +89,16 @@ func (l *ledger) rewind(box *tree.Cursor, restored []tree.Entry, deleted map[str
 		e.Path = path
 		switch {
 		case slices.ContainsFunc(versions, func(v tree.Entry) bool { return v.Same(&e) }):
-			changes[e.Path] = &e
+			changes.Add(tree.Known, &e)
 		case len(past[e.Path]) > 0:
 			// An edit of some earlier version. With no content on record, the source wins the
 			// next sync, and a copy is kept.
-			changes[e.Path] = &tree.Entry{Path: e.Path, Kind: tree.File}
+			changes.Add(tree.Known, &tree.Entry{Path: e.Path, Kind: tree.File})
 		case current != nil:
-			delete(changes, e.Path) // an edit of the only version ever synced
+			changes.Add(tree.Known, &current[0]) // an edit of the only version ever synced
 		}
 	}
-	if len(changes) == 0 {
+	if changes.Empty() {
 		return nil
 	}
 	return l.amend(changes)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
-	"sync/atomic"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/tree"
@@ -27,7 +26,7 @@ func (c *call) state() error {
 	}
 	defer l.close()
 	state := tree.State{Folder: "/" + folder, Only: only, Digest: l.Digest}
-	var drift []*tree.Entry
+	var drift tree.Sorted
 	dest, err := c.openFolder(folder, false)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -37,22 +36,25 @@ func (c *call) state() error {
 	default:
 		defer dest.Close()
 		l.sweep(dest)
-		drift, state.Empty = l.drift(dest), len(l.entries) == 0 && isEmpty(dest)
+		if drift, err = l.drift(dest); err != nil {
+			return err
+		}
+		state.Empty = l.entries.Len() == 0 && isEmpty(dest)
 	}
 	l.close() // a slow reader must not hold up other syncs
 	l.dir = nil
 
 	w, err := tree.NewWriter(c.out, state)
-	for i := 0; err == nil && l.Digest != req.Expect && i < len(l.entries); i++ {
-		l.entries[i].Stamp = tree.Stamp{}
-		err = w.Write(tree.Known, &l.entries[i])
+	if err == nil && l.Digest != req.Expect {
+		err = l.entries.Each(func(r *tree.Record) error {
+			r.Stamp = tree.Stamp{}
+			return w.Write(tree.Known, &r.Entry)
+		})
 	}
-	for i := 0; err == nil && i < len(l.entries); i++ {
-		if state.Missing || drift[i] == missing {
-			err = w.Write(tree.Delete, &tree.Entry{Path: l.entries[i].Path})
-		} else if drift[i] != nil {
-			err = w.Write(tree.Present, drift[i])
-		}
+	if err == nil && state.Missing {
+		err = l.entries.Each(func(r *tree.Record) error { return w.Write(tree.Delete, &tree.Entry{Path: r.Path}) })
+	} else if err == nil {
+		err = w.WriteAll(drift)
 	}
 	if err != nil {
 		return err
@@ -81,31 +83,47 @@ func isEmpty(dir *tree.Dir) bool {
 	return err == nil && (len(names) == 0 || (len(names) == 1 && names[0] == tree.OwnFolder))
 }
 
-// missing stands for a ledger entry that the box no longer has.
-var missing = &tree.Entry{}
+// inParallel calls work with each entry of a list, from several goroutines.
+func inParallel(root *tree.Dir, list tree.Sorted, work func(*tree.Cursor, *tree.Entry)) error {
+	var batch []*tree.Entry
+	flush := func() {
+		tree.InParallel(root, len(batch), func(c *tree.Cursor, i int) { work(c, batch[i]) })
+		batch = batch[:0]
+	}
+	defer flush()
+	return list.Each(func(r *tree.Record) error {
+		if batch = append(batch, &r.Entry); len(batch) == tree.BatchRecords {
+			flush()
+		}
+		return nil
+	})
+}
 
-// drift gives, for each entry, nil if the box still has it as synced, and else what it has now.
-func (l *ledger) drift(dest *tree.Dir) []*tree.Entry {
-	drift := make([]*tree.Entry, len(l.entries))
-	var restamped atomic.Bool
-	tree.InParallel(dest, len(l.entries), func(c *tree.Cursor, i int) {
-		synced := &l.entries[i]
+// drift gives a Present or a Delete for each entry that the box no longer has as synced.
+func (l *ledger) drift(dest *tree.Dir) (tree.Sorted, error) {
+	drift, restamped := l.scratch.NewSorter(), l.scratch.NewSorter()
+	err := inParallel(dest, l.entries, func(c *tree.Cursor, synced *tree.Entry) {
 		present, err := c.Stat(synced.Path)
 		switch {
 		case err != nil:
-			drift[i] = missing
+			drift.Add(tree.Delete, &tree.Entry{Path: synced.Path})
 		case present.Untouched(synced) && present.Perm() == synced.Perm():
 		case c.Match(&present, *synced) == nil, present.Kind == tree.File && present.Perm() != synced.Perm():
-			drift[i] = new(present)
+			drift.Add(tree.Present, &present)
 		case present.Stamp != synced.Stamp:
 			synced.Stamp = present.Stamp
-			restamped.Store(true)
+			restamped.Add(tree.Known, synced)
 		}
 	})
-	if restamped.Load() {
-		_ = l.save() // only spares the next sync some reading
+	if err == nil && !restamped.Empty() {
+		if _, err = l.change(restamped); err == nil {
+			_ = l.save() // only spares the next sync some reading
+		}
 	}
-	return drift
+	if err != nil {
+		return tree.Sorted{}, err
+	}
+	return drift.Sorted()
 }
 
 // probe describes the paths asked about, with a hash where the size is the one asked about.
@@ -114,13 +132,8 @@ func (c *call) probe() error {
 	if err != nil {
 		return err
 	}
-	var asked []tree.Entry
-	if err := r.Each(func(_ tree.Verb, e tree.Entry) error {
-		if !isOwn(c.path, e.Path) {
-			asked = append(asked, e)
-		}
-		return nil
-	}); err != nil {
+	asked, err := c.scratch.ReadAll(r)
+	if err != nil {
 		return err
 	}
 	dest, err := c.openFolder(c.path, false)
@@ -128,20 +141,29 @@ func (c *call) probe() error {
 		return err
 	}
 	defer dest.Close()
-	tree.InParallel(dest, len(asked), func(c *tree.Cursor, i int) {
-		present, err := c.Stat(asked[i].Path)
-		if err == nil && present.Kind == tree.File && present.Size == asked[i].Size {
-			err = c.Hash(&present)
+	found := c.scratch.NewSorter()
+	err = inParallel(dest, asked, func(cursor *tree.Cursor, e *tree.Entry) {
+		if isOwn(c.path, e.Path) {
+			return
 		}
-		if asked[i] = present; err != nil {
-			asked[i].Kind = 0
+		present, err := cursor.Stat(e.Path)
+		if err == nil && present.Kind == tree.File && present.Size == e.Size {
+			err = cursor.Hash(&present)
+		}
+		if err == nil {
+			found.Add(tree.Present, &present)
 		}
 	})
+	if err != nil {
+		return err
+	}
+	answer, err := found.Sorted()
+	if err != nil {
+		return err
+	}
 	w, err := tree.NewWriter(c.out, struct{}{})
-	for i := 0; err == nil && i < len(asked); i++ {
-		if asked[i].Kind != 0 {
-			err = w.Write(tree.Present, &asked[i])
-		}
+	if err == nil {
+		err = w.WriteAll(answer)
 	}
 	if err != nil {
 		return err
@@ -170,23 +192,19 @@ func (c *call) apply() error {
 	defer dest.Close()
 
 	applied := api.TreeApplied{Path: "/" + c.path}
-	changes := map[string]*tree.Entry{}
+	changes := c.scratch.NewSorter()
 	copies := c.newCopies()
 	record := func(o tree.Outcome) {
-		tally(&applied, o)
-		switch o.Verb {
-		case tree.Put, tree.Adjust:
-			changes[o.Entry.Path] = new(o.Entry)
-		case tree.Delete:
-			changes[o.Entry.Path] = nil
+		if tally(&applied, o); o.Verb != tree.Skip {
+			changes.Add(o.Verb, &o.Entry)
 		}
 	}
 	// Only a first sync stages: later, a dev server may be watching, and would see the staged names.
-	applier := tree.NewApplier(dest, tree.ApplyOptions{Copies: copies, Known: l.known, Done: record, StageNewFolders: len(l.entries) == 0})
+	applier := tree.NewApplier(dest, tree.ApplyOptions{Copies: copies, Known: l.known, Done: record, StageNewFolders: l.entries.Len() == 0})
 	// It may fail: on a full disk, a sync that deletes must still run.
 	_ = tree.WriteFile(l.dir, writingFile, []byte(applier.TempPrefix()))
 	err = applier.Finish(r.Each(func(verb tree.Verb, e tree.Entry) error {
-		if isOwn(c.path, e.Path) || (verb == tree.Delete && tree.Find(l.entries, e.Path) == nil) {
+		if isOwn(c.path, e.Path) || (verb == tree.Delete && l.entries.Find(e.Path) == nil) {
 			return api.Errorf(api.Invalid, "%s is not a sync's to change; leave it out", e.Path)
 		}
 		return applier.Apply(verb, e, r)

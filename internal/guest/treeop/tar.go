@@ -80,12 +80,12 @@ func (c *call) untar() error {
 	}
 	defer dest.Close()
 	applied := api.TreeApplied{Path: "/" + c.path}
-	var saved []tree.Entry
+	unpacked := c.scratch.NewSorter()
 	copies := c.newCopies()
 	u := unpacker{dest: dest, archive: tar.NewReader(zipped)}
 	u.applier = tree.NewApplier(dest, tree.ApplyOptions{Copies: copies, Known: base.known, Done: func(o tree.Outcome) {
 		if tally(&applied, o); o.Verb == tree.Put {
-			saved = append(saved, o.Entry)
+			unpacked.Add(tree.Known, &o.Entry)
 		}
 	}})
 	err = u.applier.Finish(u.all())
@@ -96,7 +96,8 @@ func (c *call) untar() error {
 			err = badArchive(err)
 		}
 	}
-	if err = cmp.Or(err, c.noteSaved(c.path, saved)); err != nil {
+	saved, unsorted := unpacked.Sorted()
+	if err = cmp.Or(err, unsorted, c.noteSaved(c.path, saved)); err != nil {
 		return err
 	}
 	for _, skipped := range u.skipped {

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
@@ -33,6 +34,7 @@ const maxLinks = 40
 type call struct {
 	rootPath string
 	root     *tree.Dir
+	scratch  *tree.Scratch
 	path     string
 	in       io.Reader
 	out      io.Writer
@@ -60,7 +62,8 @@ func Run(root string, op tree.Op, path string, in io.Reader, out io.Writer) (err
 		return tree.Explain(err, "open the box's root")
 	}
 	defer dir.Close()
-	c := &call{rootPath: root, root: dir, in: in, out: out}
+	c := &call{rootPath: root, root: dir, scratch: &tree.Scratch{Folder: filepath.Join(root, ownFolder)}, in: in, out: out}
+	defer c.scratch.Close()
 	if c.path, err = c.resolve(path); err != nil {
 		return tree.Explain(err, "find "+path)
 	}

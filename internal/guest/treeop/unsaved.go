@@ -146,23 +146,25 @@ func (u *unsavedWork) checkSyncedIgnored(folder string, listed map[string]bool) 
 	ignored, _ := u.runGit(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	tops := map[string]bool{}
 	for path := range strings.SplitSeq(ignored, "\x00") {
-		if path = tree.Join(folder, strings.TrimSuffix(path, "/")); path != folder && u.base.synced[path] != nil {
+		if path = tree.Join(folder, strings.TrimSuffix(path, "/")); path != folder && u.base.asSynced(path) != nil {
 			tops[path] = true
 		}
 	}
 	if len(tops) == 0 {
 		return
 	}
-	for path := range u.base.synced {
-		for above := path; above != "" && !listed[path] && u.ctx.Err() == nil; above, _ = tree.Split(above) {
+	synced, _ := u.base.allSynced(u.scratch)
+	_ = synced.Each(func(r *tree.Record) error {
+		for above := r.Path; above != "" && !listed[r.Path]; above, _ = tree.Split(above) {
 			if tops[above] {
-				if e, err := u.cursor.Stat(path); err == nil {
+				if e, err := u.cursor.Stat(r.Path); err == nil {
 					u.check(e, "edited")
 				}
 				break
 			}
 		}
-	}
+		return u.ctx.Err()
+	})
 }
 
 func isBeneathMatch(rules ignore.Rules, path string) bool {

@@ -17,11 +17,11 @@ const cacheLifetime = 30 * 24 * time.Hour
 type cache struct {
 	folder, name string
 	Digest       tree.Hash `json:"digest"`
-	entries      []tree.Entry
+	entries      tree.Sorted
 }
 
 func loadCache(src *source, dest string, ofCommit bool) *cache {
-	c := &cache{Digest: tree.Digest(nil)}
+	c := &cache{Digest: tree.EmptyDigest}
 	base, err := os.UserCacheDir()
 	if err != nil {
 		return c
@@ -33,22 +33,13 @@ func loadCache(src *source, dest string, ofCommit bool) *cache {
 		return c
 	}
 	defer dir.Close()
-	if c.entries, err = tree.LoadManifest(dir, c.name, c); err != nil {
-		c.Digest = tree.Digest(nil)
+	if c.entries, err = src.scratch.LoadManifest(dir, c.name, c); err != nil {
+		c.Digest = tree.EmptyDigest
 	}
 	return c
 }
 
-// recall gives each untouched file its hash.
-func (c *cache) recall(entries []tree.Entry) {
-	tree.Pair(entries, c.entries, func(now, then *tree.Entry) {
-		if now != nil && then != nil && now.Untouched(then) {
-			now.Hash = then.Hash
-		}
-	})
-}
-
-func (c *cache) save(entries []tree.Entry) {
+func (c *cache) save(entries tree.Sorted) {
 	if c.folder == "" || os.MkdirAll(c.folder, 0o700) != nil {
 		return
 	}
@@ -57,11 +48,12 @@ func (c *cache) save(entries []tree.Entry) {
 		return
 	}
 	defer dir.Close()
-	if c.entries == nil {
+	if c.entries.Len() == 0 {
 		forgetOld(dir)
 	}
-	c.Digest = tree.Digest(entries)
-	_ = tree.SaveManifest(dir, c.name, c, entries)
+	if c.Digest, err = entries.Digest(); err == nil {
+		_ = tree.SaveManifest(dir, c.name, c, entries)
+	}
 }
 
 func forgetOld(dir *tree.Dir) {

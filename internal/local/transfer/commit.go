@@ -45,13 +45,22 @@ func (s *source) listCommit(scanner *scanner, name string) error {
 	if err := s.addTree(scanner, repo, id+":"+prefix, "", found); err != nil {
 		return err
 	}
-	for _, e := range s.entries {
-		if scanner.asked(e.Path) {
-			found[e.Path] = &e
-			delete(s.commit.blobs, e.Path)
+	err = s.entries.Each(func(r *tree.Record) error {
+		if scanner.asked(r.Path) {
+			found[r.Path] = &r.Entry
+			delete(s.commit.blobs, r.Path)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	for path := range found {
+	listed := s.scratch.NewSorter()
+	s.files = 0
+	for path, e := range found {
+		if listed.Add(tree.Present, e); e.Kind != tree.Folder {
+			s.files++
+		}
 		// A folder of the commit may be a file of alsoPaths.
 		if folder, _ := tree.Split(path); folder != "" && (found[folder] == nil || found[folder].Kind != tree.Folder) {
 			return api.Errorf(api.Invalid, "alsoPaths makes %s a file, but it is a folder in the commit; leave it out", folder)
@@ -63,8 +72,8 @@ func (s *source) listCommit(scanner *scanner, name string) error {
 	if len(found) > tree.MaxEntries {
 		return tree.ErrTooMany
 	}
-	s.entries = tree.Amend(nil, found)
-	return nil
+	s.entries, err = listed.Sorted()
+	return err
 }
 
 func (s *source) addTree(scanner *scanner, repo *repository, treeish, folder string, found map[string]*tree.Entry) error {

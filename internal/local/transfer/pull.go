@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -45,18 +44,13 @@ func pull(ctx context.Context, box Box, req api.PullRequest, progress func(Progr
 		return result, err
 	}
 	defer answer.Close()
-	p := &puller{req: req, meter: meter{ctx: ctx, report: progress}, waiting: map[string]*arrival{}}
+	var scratch tree.Scratch
+	defer scratch.Close()
+	p := &puller{req: req, meter: meter{ctx: ctx, report: progress}, waiting: map[string]*arrival{}, outcomes: scratch.NewSorter()}
 	if p.stream, err = tree.NewReader(answer, &p.pack); err != nil {
 		return result, err
 	}
 	if err := p.chooseTarget(); err != nil {
-		return result, err
-	}
-	header := tree.PulledRequest{ChangedOnly: req.ChangedOnly}
-	if p.only == p.pack.Only {
-		header.Source = sourceName(p.folder)
-	}
-	if p.receipt, err = tree.NewWriter(&p.packed, header); err != nil {
 		return result, err
 	}
 	if err := p.receive(); err != nil {
@@ -76,12 +70,11 @@ type puller struct {
 	folder string // receives the stream's paths
 	only   string // the file's name on this computer
 
-	mu      sync.Mutex // the applier's workers use the rest
-	waiting map[string]*arrival
-	done    int
-	receipt *tree.Writer // the outcomes, into packed, where each takes a fifth of its room as a value
-	packed  bytes.Buffer
-	result  api.PullResult
+	mu       sync.Mutex // the applier's workers use the rest
+	waiting  map[string]*arrival
+	done     int
+	outcomes *tree.Sorter
+	result   api.PullResult
 }
 
 // arrival is what the box said about a path that is yet to be written.
@@ -211,7 +204,7 @@ func (p *puller) record(o tree.Outcome) {
 		verb = tree.Present
 	}
 	p.done++
-	_ = p.receipt.Write(verb, &inBox) // a buffer takes every write
+	p.outcomes.Add(verb, &inBox)
 	if o.Verb == tree.Delete {
 		p.result.DeletedFiles += o.Removed
 	} else if o.Entry.Kind != tree.Folder {
@@ -238,10 +231,15 @@ func (p *puller) acknowledge(ctx context.Context, box Box) error {
 	if p.done == 0 {
 		return nil
 	}
-	if err := p.receipt.Close(); err != nil {
+	outcomes, err := p.outcomes.Sorted()
+	if err != nil {
 		return err
 	}
-	answer, err := box.Tree(ctx, string(tree.OpPulled), p.pack.Folder, &p.packed)
+	header := tree.PulledRequest{ChangedOnly: p.req.ChangedOnly}
+	if p.only == p.pack.Only {
+		header.Source = sourceName(p.folder)
+	}
+	answer, _, err := call(ctx, box, tree.OpPulled, p.pack.Folder, header, func(w *tree.Writer) error { return w.WriteAll(outcomes) })
 	if err != nil {
 		return err
 	}

@@ -31,10 +31,11 @@ type scanner struct {
 	also      map[string]bool // alsoPaths
 	aboveAlso map[string]bool // the folders that lead to them
 
-	helpers chan struct{}
-	group   sync.WaitGroup
-	count   atomic.Int64
-	mu      sync.Mutex // for src's lists
+	helpers      chan struct{}
+	group        sync.WaitGroup
+	found        *tree.Sorter
+	count, files atomic.Int64
+	mu           sync.Mutex // for src's lists
 }
 
 // scope is what decides about the contents of one folder.
@@ -46,14 +47,9 @@ type scope struct {
 	forced  bool // it is one of alsoPaths, or inside one
 }
 
-// listing is one folder's entries, and the listings of those that are folders.
-type listing struct {
-	entries []tree.Entry
-	inner   []*listing
-}
-
 func newScanner(ctx context.Context, src *source, req api.SyncRequest) (*scanner, error) {
 	s := &scanner{ctx: ctx, src: src, also: map[string]bool{}, aboveAlso: map[string]bool{}, helpers: make(chan struct{}, tree.Workers()-1)}
+	s.found = src.scratch.NewSorter()
 	s.exclude = s.exclude.With("", strings.Join(req.Exclude, "\n"))
 	cursor := tree.NewCursor(src.root)
 	defer cursor.Close()
@@ -87,8 +83,7 @@ func (s *scanner) scan() error {
 	if err != nil {
 		return tree.Explain(err, "read "+s.src.folder)
 	}
-	var top listing
-	s.list(s.src.root, "", names, s.topScope(), &top)
+	s.list(s.src.root, "", names, s.topScope())
 	s.group.Wait()
 	if err := s.ctx.Err(); err != nil {
 		return err
@@ -96,9 +91,10 @@ func (s *scanner) scan() error {
 	if s.count.Load() > tree.MaxEntries {
 		return tree.ErrTooMany
 	}
-	s.src.entries = top.flatten(make([]tree.Entry, 0, s.count.Load()))
 	slices.Sort(s.src.repos)
-	return nil
+	s.src.files = int(s.files.Load())
+	s.src.entries, err = s.found.Sorted()
+	return err
 }
 
 // topScope gathers the rules of a repository that holds the source as a subfolder. A subfolder
@@ -122,12 +118,11 @@ func (s *scanner) topScope() scope {
 	return in
 }
 
-func (s *scanner) list(dir *tree.Dir, folder string, names []string, in scope, out *listing) {
+func (s *scanner) list(dir *tree.Dir, folder string, names []string, in scope) {
 	if s.count.Add(int64(len(names))) > tree.MaxEntries || s.ctx.Err() != nil {
 		return
 	}
 	in = s.enter(dir, folder, names, in)
-	out.entries = make([]tree.Entry, 0, len(names))
 	for _, name := range names {
 		if name == ".git" || name == tree.OwnFolder || tree.IsTemp(name) {
 			continue
@@ -141,8 +136,11 @@ func (s *scanner) list(dir *tree.Dir, folder string, names []string, in scope, o
 		inner, reason := s.judge(&e, name, folder, in)
 		if reason != "" {
 			s.skip(e.Path, reason)
-		} else if e.Kind != tree.Folder || s.descend(dir, name, e.Path, inner, out) {
-			out.entries = append(out.entries, e)
+		} else if e.Kind == tree.Folder {
+			s.descend(dir, name, e, inner)
+		} else {
+			s.files.Add(1)
+			s.found.Add(tree.Present, &e)
 		}
 	}
 }
@@ -200,7 +198,7 @@ func (s *scanner) tracked(in scope, path string) bool {
 	return tracked
 }
 
-func (s *scanner) descend(parent *tree.Dir, name, path string, in scope, out *listing) (readable bool) {
+func (s *scanner) descend(parent *tree.Dir, name string, e tree.Entry, in scope) {
 	dir, err := parent.Sub(name)
 	var names []string
 	if err == nil {
@@ -209,13 +207,12 @@ func (s *scanner) descend(parent *tree.Dir, name, path string, in scope, out *li
 		}
 	}
 	if err != nil {
-		s.unreadable(path, err)
-		return false
+		s.unreadable(e.Path, err)
+		return
 	}
-	inner := &listing{}
-	out.inner = append(out.inner, inner)
+	s.found.Add(tree.Present, &e)
 	work := func() {
-		s.list(dir, path, names, in, inner)
+		s.list(dir, e.Path, names, in)
 		dir.Close()
 	}
 	select {
@@ -227,7 +224,6 @@ func (s *scanner) descend(parent *tree.Dir, name, path string, in scope, out *li
 	default:
 		work()
 	}
-	return true
 }
 
 func (s *scanner) unreadable(path string, err error) {
@@ -262,14 +258,4 @@ func isWithin[V any](set map[string]V, path string) bool {
 		}
 	}
 	return false
-}
-
-func (l *listing) flatten(into []tree.Entry) []tree.Entry {
-	inner := l.inner
-	for _, e := range l.entries {
-		if into = append(into, e); e.Kind == tree.Folder {
-			into, inner = inner[0].flatten(into), inner[1:]
-		}
-	}
-	return into
 }

@@ -18,7 +18,11 @@ type source struct {
 	only   string // the file's name on this computer; the box may call it otherwise
 	root   *tree.Dir
 
-	entries  []tree.Entry
+	scratch tree.Scratch // for every list of the sync
+
+	listedAt time.Time
+	entries  tree.Sorted
+	files    int               // of those, the ones that are not folders
 	skipped  map[string]string // path to reason
 	repos    []string          // the tops of the repositories in it, sorted
 	warnings []string
@@ -60,6 +64,7 @@ func holdsHome(folder string) bool {
 
 func (s *source) close() {
 	s.root.Close()
+	s.scratch.Close()
 	if s.commit != nil {
 		s.commit.close()
 	}
@@ -67,7 +72,7 @@ func (s *source) close() {
 
 // list fills in entries, without hashes.
 func (s *source) list(ctx context.Context, req api.SyncRequest) error {
-	if s.only != "" {
+	if s.listedAt = time.Now(); s.only != "" {
 		if req.Commit != "" || req.Git || len(req.AlsoPaths) > 0 {
 			return api.Errorf(api.Invalid, "commit, git and alsoPaths need a folder, and %s is a file; leave them out", req.LocalPath)
 		}
@@ -76,8 +81,9 @@ func (s *source) list(ctx context.Context, req api.SyncRequest) error {
 			return tree.Explain(err, "read "+req.LocalPath)
 		}
 		file.Close()
-		s.entries = []tree.Entry{{Path: s.only, Kind: tree.File, Size: e.Size, Mode: e.Perm(), Stamp: e.Stamp}}
-		return nil
+		s.files = 1
+		s.entries, err = s.listOf(tree.Entry{Path: s.only, Kind: tree.File, Size: e.Size, Mode: e.Perm(), Stamp: e.Stamp})
+		return err
 	}
 	scanner, err := newScanner(ctx, s, req)
 	if err == nil {
@@ -90,6 +96,21 @@ func (s *source) list(ctx context.Context, req api.SyncRequest) error {
 		err = s.listCommit(scanner, req.Commit)
 	}
 	return err
+}
+
+func (s *source) listOf(e tree.Entry) (tree.Sorted, error) {
+	one := s.scratch.NewSorter()
+	one.Add(tree.Present, &e)
+	return one.Sorted()
+}
+
+// named gives the entries by the box's names, which differ only for a single file.
+func (s *source) named(only string) (tree.Sorted, error) {
+	if file := s.entries.Find(s.only); file != nil {
+		file.Path = only
+		return s.listOf(file.Entry)
+	}
+	return s.entries, nil
 }
 
 // open returns the file's content, and brings e up to date with it.

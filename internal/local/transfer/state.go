@@ -12,12 +12,13 @@ import (
 // boxState is what the box has at a sync's destination.
 type boxState struct {
 	tree.State
-	ledger  []tree.Entry           // what earlier syncs put there
-	present map[string]*tree.Entry // what it holds where that is not the ledger's entry
-	missing map[string]bool        // entries of the ledger that it no longer has
+	ledger tree.Sorted // what earlier syncs put there
+	drift  tree.Sorted // Present where it holds something else, and Delete where it holds nothing
+	probed tree.Sorted // Present, for the paths that it was asked about
 }
 
-func fetchState(ctx context.Context, box Box, dest, fileName string, remembered *cache) (*boxState, error) {
+func fetchState(ctx context.Context, box Box, dest string, src *source, remembered *cache) (*boxState, error) {
+	fileName := src.only
 	if fileName != "" && strings.HasSuffix(dest, "/") {
 		dest = path.Join(dest, fileName)
 	}
@@ -26,7 +27,7 @@ func fetchState(ctx context.Context, box Box, dest, fileName string, remembered 
 		return nil, err
 	}
 	defer answer.Close()
-	state := &boxState{present: map[string]*tree.Entry{}, missing: map[string]bool{}}
+	state := &boxState{}
 	r, err := tree.NewReader(answer, &state.State)
 	if err != nil {
 		return nil, err
@@ -34,21 +35,23 @@ func fetchState(ctx context.Context, box Box, dest, fileName string, remembered 
 	if !path.IsAbs(state.Folder) || len(state.Folder) > tree.MaxPathBytes || (fileName == "") != (state.Only == "") {
 		return nil, errConfused
 	}
+	ledger, drift := src.scratch.NewSorter(), src.scratch.NewSorter()
 	err = r.Each(func(verb tree.Verb, e tree.Entry) error {
-		switch n := len(state.ledger); {
-		case verb == tree.Present:
-			state.present[e.Path] = new(e)
-		case verb == tree.Delete:
-			state.missing[e.Path] = true
-		case verb == tree.Known && n < tree.MaxEntries && (n == 0 || tree.Compare(state.ledger[n-1].Path, e.Path) < 0):
-			state.ledger = append(state.ledger, e)
+		switch verb {
+		case tree.Present, tree.Delete:
+			drift.Add(verb, &e)
+		case tree.Known:
+			ledger.Add(verb, &e)
 		default:
 			return errConfused
 		}
 		return nil
 	})
-	if state.Digest == remembered.Digest {
-		state.ledger = remembered.entries
+	if err == nil {
+		state.drift, err = drift.Sorted()
+	}
+	if state.ledger = remembered.entries; err == nil && state.Digest != remembered.Digest {
+		state.ledger, err = ledger.Sorted()
 	}
 	return state, err
 }
@@ -56,25 +59,15 @@ func fetchState(ctx context.Context, box Box, dest, fileName string, remembered 
 var errConfused error = &api.Error{Type: api.Unavailable, Message: "the box's answer makes no sense; run the transfer again, and if that fails start a new box"}
 
 // probe asks what the box holds at these paths.
-func (s *boxState) probe(ctx context.Context, box Box, files []*tree.Entry) error {
-	answer, _, err := call(ctx, box, tree.OpProbe, s.Folder, struct{}{}, func(w *tree.Writer) error {
-		for _, e := range files {
-			if err := w.Write(tree.Present, &tree.Entry{Path: e.Path, Kind: e.Kind, Size: e.Size}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+func (s *boxState) probe(ctx context.Context, box Box, files tree.Sorted, scratch *tree.Scratch) error {
+	answer, _, err := call(ctx, box, tree.OpProbe, s.Folder, struct{}{}, func(w *tree.Writer) error { return w.WriteAll(files) })
 	if err != nil {
 		return err
 	}
 	defer answer.Close()
 	r, err := tree.NewReader(answer, &struct{}{})
-	if err != nil {
-		return err
+	if err == nil {
+		s.probed, err = scratch.ReadAll(r)
 	}
-	return r.Each(func(_ tree.Verb, e tree.Entry) error {
-		s.present[e.Path] = &e
-		return nil
-	})
+	return err
 }

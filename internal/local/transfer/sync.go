@@ -27,6 +27,7 @@ func Sync(ctx context.Context, box Box, req api.SyncRequest, progress func(Progr
 		return api.SyncResult{}, err
 	}
 	run, err := syncUntilAlone(ctx, box, req, progress)
+	defer run.close()
 	if err != nil {
 		return api.SyncResult{}, err
 	}
@@ -57,6 +58,7 @@ type syncRun struct {
 }
 
 // syncUntilAlone starts over when another sync changed the destination between look and write.
+// The caller closes the run, also after an error.
 func syncUntilAlone(ctx context.Context, box Box, req api.SyncRequest, progress func(Progress)) (*syncRun, error) {
 	for attempt := 1; ; attempt++ {
 		run := &syncRun{ctx: ctx, box: box, req: req, progress: progress}
@@ -67,7 +69,14 @@ func syncUntilAlone(ctx context.Context, box Box, req api.SyncRequest, progress 
 		if !api.IsType(err, api.Conflict) || run.state == nil || attempt == maxSyncAttempts {
 			return run, err
 		}
+		run.close()
 		time.Sleep(rand.N(time.Duration(attempt) * 5 * time.Millisecond))
+	}
+}
+
+func (r *syncRun) close() {
+	if r.src != nil {
+		r.src.close()
 	}
 }
 
@@ -75,30 +84,19 @@ func (r *syncRun) run() (err error) {
 	if r.src, err = openSource(r.req.LocalPath); err != nil {
 		return err
 	}
-	defer r.src.close()
 	remembered, err := r.lookAtBothSides()
 	if err != nil {
 		return err
 	}
-	if r.src.only != "" {
-		r.src.entries[0].Path = r.state.Only
+	p, err := r.makePlan(remembered)
+	if err == nil {
+		err = r.describe(p)
 	}
-	remembered.recall(r.src.entries)
-	if files := toProbe(r.src, r.state, r.req.DryRun); len(files) > 0 {
-		if err := r.state.probe(r.ctx, r.box, files); err != nil {
-			return err
-		}
-	}
-	unknown := toHash(r.src, r.state)
-	r.src.hash(r.ctx, unknown)
-	p := makePlan(r.src, r.state, r.req.Force)
-	r.describe(p)
-
-	if !r.req.DryRun {
-		if r.wrote = len(p.steps)+len(p.deletes) > 0 || r.state.Missing; r.wrote {
+	if err == nil && !r.req.DryRun {
+		if r.wrote = p.steps.Len()+p.deletes.Len() > 0 || r.state.Missing; r.wrote {
 			err = r.apply(p, remembered)
-		} else if len(unknown) > 0 || remembered.Digest != r.state.Digest {
-			remembered.save(tree.Amend(r.src.entries, p.held))
+		} else if p.hashed || remembered.Digest != r.state.Digest {
+			remembered.save(p.after)
 		}
 		if err == nil && r.req.Git {
 			err = r.sendRepositories()
@@ -118,7 +116,7 @@ func (r *syncRun) lookAtBothSides() (remembered *cache, err error) {
 	go func() {
 		var err error
 		remembered = loadCache(r.src, r.req.Dest, r.req.Commit != "")
-		state, err = fetchState(ctx, r.box, r.req.Dest, r.src.only, remembered)
+		state, err = fetchState(ctx, r.box, r.req.Dest, r.src, remembered)
 		fetched <- err
 	}()
 	err = r.src.list(r.ctx, r.req)
@@ -131,35 +129,48 @@ func (r *syncRun) lookAtBothSides() (remembered *cache, err error) {
 	return remembered, err
 }
 
-func (r *syncRun) describe(p *plan) {
-	result := &r.result
-	*result = api.SyncResult{Dest: printable(path.Join(r.state.Folder, r.state.Only)), DryRun: r.req.DryRun, ChangedOnBox: []string{}, Skipped: []api.Skipped{}}
-	for i := range r.src.entries {
-		if r.src.entries[i].Kind != tree.Folder {
-			result.Files++
-		}
+func (r *syncRun) makePlan(remembered *cache) (*plan, error) {
+	entries, err := r.src.named(r.state.Only)
+	if err != nil {
+		return nil, err
 	}
-	for _, path := range p.changedOnBox {
-		tree.AddListed(&result.ChangedOnBox, &result.Truncated, printable(path))
+	both := sides{src: r.src, entries: entries, state: r.state, remembered: remembered}
+	files, err := both.toProbe(r.req.DryRun)
+	if err == nil && files.Len() > 0 {
+		err = r.state.probe(r.ctx, r.box, files, &r.src.scratch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return both.makePlan(r.ctx, r.req.Force)
+}
+
+func (r *syncRun) describe(p *plan) error {
+	result := &r.result
+	*result = api.SyncResult{
+		Dest: printable(path.Join(r.state.Folder, r.state.Only)), DryRun: r.req.DryRun, Files: r.src.files,
+		ChangedOnBox: append([]string{}, p.changedOnBox...), Skipped: []api.Skipped{}, Truncated: p.truncated,
 	}
 	if p.emptySource {
 		r.src.warn("The source has no files to send, so nothing was deleted in the box.")
 	}
 	if !r.req.DryRun {
-		return
+		return nil
 	}
-	for _, s := range p.steps {
-		if s.sendsFile() {
-			result.SentFiles++
-			tree.AddListed(&result.WouldSend, &result.Truncated, s.entry.Path)
+	result.SentFiles = p.sends.TotalFiles
+	err := p.steps.Each(func(step *tree.Record) error {
+		if sendsFile(step) {
+			tree.AddListed(&result.WouldSend, &result.Truncated, step.Path)
 		}
-	}
-	for _, e := range slices.Backward(p.deletes) {
-		if e.Kind != tree.Folder && !r.state.missing[e.Path] {
+		return nil
+	})
+	return cmp.Or(err, tree.Align([]tree.Sorted{p.deletes, r.state.drift}, func(at []*tree.Record) error {
+		if gone, inBox := at[0], at[1]; gone != nil && gone.Kind != tree.Folder && (inBox == nil || inBox.Verb != tree.Delete) {
 			result.DeletedFiles++
-			tree.AddListed(&result.WouldDelete, &result.Truncated, printable(e.Path))
+			tree.AddListed(&result.WouldDelete, &result.Truncated, printable(gone.Path))
 		}
-	}
+		return nil
+	}))
 }
 
 // listSkipped puts faults ahead of what was left out on purpose, since the list may be cut.
@@ -191,7 +202,7 @@ func (r *syncRun) apply(p *plan, remembered *cache) error {
 		// just not the box's.
 		saving = true
 		go func() {
-			remembered.save(tree.Amend(r.src.entries, p.held))
+			remembered.save(p.after)
 			close(saved)
 		}()
 		return nil
@@ -216,54 +227,54 @@ func (r *syncRun) apply(p *plan, remembered *cache) error {
 	return err
 }
 
+// writePlan brings p.after up to date with the files as they were read.
 func (r *syncRun) writePlan(w *tree.Writer, p *plan) error {
-	for _, e := range p.deletes {
-		if err := w.Write(tree.Delete, &tree.Entry{Path: e.Path, Kind: e.Kind}); err != nil {
-			return err
-		}
+	if err := p.deletes.Backward(func(gone *tree.Record) error { return w.Write(tree.Delete, &gone.Entry) }); err != nil {
+		return err
 	}
-	m := &meter{ctx: r.ctx, report: r.progress}
-	for _, s := range p.steps {
-		if s.sendsFile() {
-			m.TotalFiles, m.TotalBytes = m.TotalFiles+1, m.TotalBytes+s.entry.Size
-		}
-	}
+	m := &meter{Progress: p.sends, ctx: r.ctx, report: r.progress}
 	cursor := tree.NewCursor(r.src.root)
 	defer cursor.Close()
-	for _, s := range p.steps {
-		unread, err := r.writeStep(w, s, cursor, m)
-		if err = cmp.Or(r.ctx.Err(), err); err != nil {
-			return err
-		}
+	asRead := r.src.scratch.NewSorter()
+	err := p.steps.Each(func(step *tree.Record) error {
+		unread, err := r.writeStep(w, step, cursor, m)
 		if unread != nil {
-			r.src.skipped[s.entry.Path] = unreadableReason(unread)
-			p.held[s.entry.Path] = tree.Find(r.state.ledger, s.entry.Path)
-		} else if s.sendsFile() {
+			r.src.skipped[step.Path] = unreadableReason(unread)
+			synced := cmp.Or(r.state.ledger.Find(step.Path), &tree.Record{Verb: tree.Delete, Entry: step.Entry})
+			asRead.Add(synced.Verb, &synced.Entry)
+		} else if sendsFile(step) {
 			m.Files++
+			asRead.Add(tree.Known, &step.Entry)
 		}
+		return cmp.Or(r.ctx.Err(), err)
+	})
+	if err != nil {
+		return err
 	}
 	r.result.SentFiles = m.Files
 	m.flush()
-	return nil
+	changes, err := asRead.Sorted()
+	if err == nil {
+		p.after, err = p.after.Amend(changes)
+	}
+	return err
 }
 
 // writeStep tells a file that cannot be read, which the sync goes on without, from a broken stream.
-func (r *syncRun) writeStep(w *tree.Writer, s step, cursor *tree.Cursor, m *meter) (unread, err error) {
-	if s.verb != tree.Put || s.entry.Kind != tree.File {
-		e := *s.entry
-		e.Stamp = s.boxStamp
-		return nil, w.Write(s.verb, &e)
+func (r *syncRun) writeStep(w *tree.Writer, step *tree.Record, cursor *tree.Cursor, m *meter) (unread, err error) {
+	if step.Verb != tree.Put || step.Kind != tree.File {
+		return nil, w.Write(step.Verb, &step.Entry)
 	}
-	file, err := r.src.open(cursor, s.entry)
+	file, err := r.src.open(cursor, &step.Entry)
 	if err != nil {
 		return err, nil
 	}
 	defer file.Close()
-	e := *s.entry
+	e := step.Entry
 	e.Stamp, m.from = tree.Stamp{}, file
 	if err = w.WriteFile(&e, m); errors.Is(err, tree.ErrAbandoned) {
 		return err, nil
 	}
-	s.entry.Hash = e.Hash
+	step.Hash = e.Hash
 	return nil, err
 }

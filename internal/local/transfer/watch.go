@@ -2,6 +2,8 @@ package transfer
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -36,14 +38,14 @@ func Watch(ctx context.Context, box Box, req api.SyncRequest, each func(api.Sync
 	var retry time.Duration
 	for first := true; ; first = false {
 		run, err := syncUntilAlone(ctx, box, req, nil)
-		if ctx.Err() != nil {
+		// A folder that was not yet watched may have changed since it was listed.
+		again := run.listed && w.follow(run.src)
+		if run.close(); ctx.Err() != nil {
 			return nil
 		}
 		if api.IsType(err, api.Gone) || (first && isHopeless(err)) {
 			return err
 		}
-		// A folder that was not yet watched may have changed since it was listed.
-		again := run.listed && w.follow(run.src)
 		if err != nil {
 			each(api.SyncResult{}, err)
 			retry = min(max(2*retry, firstRetry), longestRetry)
@@ -68,21 +70,28 @@ type watcher struct {
 	notifier   *fsnotify.Watcher // nil if the system has none to give
 	incomplete bool              // some folder is not watched, so the source is polled too
 	src        *source           // as last listed
+	outline    tree.Hash         // of that listing, if it is polled
 	gitFolders []string
 }
 
 // follow watches the source's folders and no others, and reports whether any of them is new.
 func (w *watcher) follow(src *source) (added bool) {
 	w.src, w.gitFolders, w.incomplete = src, nil, w.notifier == nil
+	defer func() {
+		if w.incomplete {
+			w.outline = outline(src)
+		}
+	}()
 	if w.notifier == nil {
 		return false
 	}
 	wanted := map[string]bool{src.folder: true}
-	for i := range src.entries {
-		if e := &src.entries[i]; e.Kind == tree.Folder {
-			wanted[filepath.Join(src.folder, e.Path)] = true
+	w.incomplete = src.entries.Each(func(r *tree.Record) error {
+		if r.Kind == tree.Folder {
+			wanted[filepath.Join(src.folder, r.Path)] = true
 		}
-	}
+		return nil
+	}) != nil
 	for _, folder := range src.repos {
 		if w.req.Git || w.req.Commit != "" {
 			own, _ := (&repository{top: filepath.Join(src.folder, folder)}).folders()
@@ -161,8 +170,21 @@ func (w *watcher) differs(ctx context.Context) bool {
 		return true
 	}
 	defer src.close()
-	return src.list(ctx, w.req) != nil || !slices.EqualFunc(src.entries, w.src.entries, func(now, then tree.Entry) bool {
-		return (now.Path == then.Path || src.only != "") && now.Mode == then.Mode &&
-			(now.Untouched(&then) || (now.Kind != tree.File && now.SameContent(&then)))
+	return w.outline == tree.Hash{} || src.list(ctx, w.req) != nil || outline(src) != w.outline
+}
+
+// outline changes whenever the source does. It is zero if a file was too new for its stamp to tell.
+func outline(src *source) tree.Hash {
+	sum := sha256.New()
+	err := src.entries.Each(func(r *tree.Record) error {
+		if r.Kind == tree.File && r.Stamp.Settled(src.listedAt) == (tree.Stamp{}) {
+			return tree.ErrAbandoned
+		}
+		_, err := fmt.Fprintf(sum, "%q %q %d %o %d %d\n", r.Path, r.Link, r.Kind, r.Mode, r.Size, r.Stamp)
+		return err
 	})
+	if err != nil {
+		return tree.Hash{}
+	}
+	return tree.Hash(sum.Sum(nil))
 }

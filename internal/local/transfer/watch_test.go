@@ -93,6 +93,7 @@ func TestWatchOverlooksIgnoredFilesAndCanPoll(t *testing.T) {
 	req := api.SyncRequest{LocalPath: w.local, Dest: "app"}
 	run, err := syncUntilAlone(t.Context(), w.box, req, nil)
 	must(t, err)
+	defer run.close()
 	watching := &watcher{req: req}
 	watching.follow(run.src)
 	for name, want := range map[string]bool{"debug.log": false, ".git": false, "a": true, "new": true} {
