@@ -36,6 +36,22 @@ type packet struct {
 	payload       []byte
 }
 
+// largePayloads spares a copy the clearing and the page faults of a new megabyte for each packet.
+var largePayloads = sync.Pool{New: func() any { return new([maxPayload]byte) }}
+
+func newPayload(size int) []byte {
+	if size < maxPayload/16 {
+		return make([]byte, size)
+	}
+	return largePayloads.Get().(*[maxPayload]byte)[:size]
+}
+
+func recycle(payload []byte) {
+	if cap(payload) == maxPayload {
+		largePayloads.Put((*[maxPayload]byte)(payload[:maxPayload]))
+	}
+}
+
 func readPacket(r io.Reader) (p packet, err error) {
 	var header [headerSize]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
@@ -45,7 +61,7 @@ func readPacket(r io.Reader) (p packet, err error) {
 	if word(0) != ^word(5) || word(3) > maxPayload {
 		return p, errProtocol
 	}
-	p = packet{string(header[:4]), word(1), word(2), make([]byte, word(3))}
+	p = packet{string(header[:4]), word(1), word(2), newPayload(int(word(3)))}
 	_, err = io.ReadFull(r, p.payload)
 	return p, err
 }

@@ -17,7 +17,8 @@ type Stream struct {
 	accepted  atomic.Bool
 	heardAt   atomic.Int64 // in Unix milliseconds
 	incoming  chan []byte
-	unread    []byte
+	current   []byte // the last payload
+	unread    []byte // of that
 	mayWrite  chan struct{}
 	gone      chan struct{}
 	ending    sync.Once
@@ -81,17 +82,20 @@ func (s *Stream) HeardWithin(span time.Duration) bool {
 	return time.Since(time.UnixMilli(s.heardAt.Load())) < span
 }
 
+// next ends the use of the last payload.
 func (s *Stream) next() ([]byte, error) {
+	recycle(s.current)
+	s.current = nil
 	select {
-	case payload := <-s.incoming:
+	case s.current = <-s.incoming:
 		_ = s.send(okay, nil)
-		return payload, nil
 	case <-s.gone:
-		if len(s.incoming) > 0 {
-			return <-s.incoming, nil
+		if len(s.incoming) == 0 {
+			return nil, io.EOF
 		}
-		return nil, io.EOF
+		s.current = <-s.incoming
 	}
+	return s.current, nil
 }
 
 func (s *Stream) Read(p []byte) (n int, err error) {

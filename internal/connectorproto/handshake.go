@@ -118,7 +118,7 @@ func Greet(ctx context.Context, conn net.Conn, config *tls.Config) (s *Session, 
 	ctx, cancel := context.WithTimeout(ctx, handshakeWithin)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	s = &Session{mux.New[Address](conn, tls.Server(conn, config), nil)}
+	s = &Session{mux.New[Address](conn, newSecure(conn, tls.Server, config), nil)}
 	err = s.ReadHello(&hello)
 	return s, hello, err
 }
@@ -140,7 +140,7 @@ func Join(ctx context.Context, conn net.Conn, token Token, hello Hello, handler 
 	ctx, cancel := context.WithTimeout(ctx, handshakeWithin)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	s := mux.New(conn, tls.Client(conn, &tls.Config{
+	s := mux.New(conn, newSecure(conn, tls.Client, &tls.Config{
 		MinVersion: tls.VersionTLS13, NextProtos: []string{protocol}, DynamicRecordSizingDisabled: true,
 		InsecureSkipVerify: true, // the pin takes the place of a chain and a name
 		VerifyConnection: func(state tls.ConnectionState) error {

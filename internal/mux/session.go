@@ -42,6 +42,7 @@ const (
 
 	headerSize = 9
 	maxData    = 32<<10 - headerSize // two TLS records
+	maxSent    = 3 * maxData         // by one stream in its turn
 	maxQueued  = 64 << 10
 	maxNote    = 128 << 10
 	maxHello   = 4 << 10
@@ -107,8 +108,8 @@ func New[T fmt.Stringer](conn net.Conn, secure io.ReadWriter, answerer *Answerer
 	return s
 }
 
-// send queues a frame. A sender that finds nobody writing writes, for the others too, so that many
-// busy streams share a TLS record and a system call. A failure ends the session.
+// send queues a frame, or for data as many as it takes. A sender that finds nobody writing writes, for
+// the others too, so that many busy streams share a TLS record and a system call. A failure ends the session.
 func (s *Session[T]) send(kind byte, id uint32, payload []byte) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -118,8 +119,10 @@ func (s *Session[T]) send(kind byte, id uint32, payload []byte) error {
 	if s.sendFailure != nil {
 		return s.sendFailure
 	}
-	s.queued = binary.BigEndian.AppendUint32(append(s.queued, kind), id)
-	s.queued = append(binary.BigEndian.AppendUint32(s.queued, uint32(len(payload))), payload...)
+	for ; kind == kindData && len(payload) > maxData; payload = payload[maxData:] {
+		s.queued = appendFrame(s.queued, kind, id, payload[:maxData])
+	}
+	s.queued = appendFrame(s.queued, kind, id, payload)
 	shared := s.lastSender != id
 	if s.lastSender = id; s.writing {
 		return nil
@@ -131,6 +134,11 @@ func (s *Session[T]) send(kind byte, id uint32, payload []byte) error {
 	}
 	s.writeQueued()
 	return s.sendFailure
+}
+
+func appendFrame(to []byte, kind byte, id uint32, payload []byte) []byte {
+	to = binary.BigEndian.AppendUint32(append(to, kind), id)
+	return append(binary.BigEndian.AppendUint32(to, uint32(len(payload))), payload...)
 }
 
 // writeQueued needs the lock. It leaves what is queued meanwhile to a goroutine, or its caller's

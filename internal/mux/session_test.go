@@ -77,7 +77,9 @@ func TestAnAnswererThatOversteps(t *testing.T) {
 	for how, overstep := range map[string]func(*Session[name], uint32){
 		"opens a stream": func(s *Session[name], _ uint32) { _ = s.send(kindOpen, 99, []byte("box:80")) },
 		"tells":          func(s *Session[name], _ uint32) { _ = s.Tell("note") },
-		"sends too much": func(s *Session[name], id uint32) { _ = s.send(kindData, id, make([]byte, maxData+1)) },
+		"sends too much": func(s *Session[name], id uint32) {
+			_, _ = s.secure.Write(appendFrame(nil, kindData, id, make([]byte, maxData+1)))
+		},
 		"invents credit": func(s *Session[name], id uint32) { _ = s.send(kindCredit, id, []byte{1, 0, 0, 0}) },
 		"ignores a window": func(s *Session[name], id uint32) {
 			for range narrowWindow/maxData + 1 {

@@ -180,7 +180,7 @@ func (s *Stream[T]) Write(p []byte) (written int, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	for written < len(p) {
-		n, err := s.takeCredit(min(len(p)-written, maxData))
+		n, err := s.takeCredit(min(len(p)-written, maxSent))
 		if err == nil {
 			err = s.session.send(kindData, s.id, p[written:written+n])
 		}
