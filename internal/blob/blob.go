@@ -74,6 +74,9 @@ func (f *Folder) Put(_ context.Context, key string, content io.Reader) (int64, e
 		return 0, explain(err)
 	}
 	size, err := f.copy(file, content)
+	if err == nil {
+		err = file.Sync() // or a power cut could leave a part under the name, and nobody stores a blob twice
+	}
 	if err = errors.Join(err, file.Close(), f.root.MkdirAll(path.Dir(key), 0o700)); err == nil {
 		err = f.root.Rename(partial, key)
 	}
