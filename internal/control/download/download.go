@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -50,6 +51,8 @@ type Service struct {
 	blobs   blob.Store
 	secret  []byte
 	baseURL string
+
+	unlisted atomic.Int64 // bytes of copies that are still being made
 }
 
 // New signs with a secret that it keeps in the database.
@@ -93,18 +96,22 @@ func (s *Service) Copy(ctx context.Context, content io.Reader) (key string, size
 		return "", 0, err
 	}
 	key = fmt.Sprintf("%s/%d-%s.%s", kind, time.Now().Add(api.DownloadLifetime+time.Minute).Unix(), rand.Text(), account.From(ctx).AccountID)
-	size, err = s.blobs.Put(ctx, key, &bounded{content, min(MaxCopyBytes, maxStoredBytes-stored)})
+	copying := &bounded{Reader: content, all: &s.unlisted, room: maxStoredBytes - stored}
+	size, err = s.blobs.Put(ctx, key, copying)
+	s.unlisted.Add(-copying.read)
 	return key, size, err
 }
 
+// bounded shares the room with the copies that are being made beside it.
 type bounded struct {
 	io.Reader
-	left int64
+	all        *atomic.Int64
+	read, room int64
 }
 
 func (b *bounded) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.left -= int64(n); b.left < 0 {
+	if b.read += int64(n); b.all.Add(int64(n)) > b.room || b.read > MaxCopyBytes {
 		return 0, ErrNoRoom
 	}
 	return n, err
