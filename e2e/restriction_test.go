@@ -44,6 +44,9 @@ func TestARestrictedSecretClosesAllThatHasHeldIt(t *testing.T) {
 
 	holder := newBox(t, named, api.StartRequest{Secrets: []string{"DEPLOY"}, Key: "deploys", Workspace: "releases"})
 	holder.sh("echo $DEPLOY | rev >/work/kept")
+	verification := get(named.StartVerify(ctx, api.VerifyRequest{
+		ID: holder.ID, Repo: "missing", Base: "HEAD", Head: "HEAD", Tests: "true", Runtime: api.Container,
+	}))(t).VerifyID
 	before := endOfShell(t, outsider.Client, holder)
 	review := get(named.Review(ctx, api.ReviewRequest{ID: holder.ID, What: "look", Open: api.OpenBox, PersonWait: api.PersonWait{WaitSec: new(0)}}))(t)
 	embed := api.EmbedRequest{ID: holder.ID, Grants: []string{api.GrantFiles}}
@@ -85,6 +88,7 @@ func TestARestrictedSecretClosesAllThatHasHeldIt(t *testing.T) {
 			"a rewound box":    errOf(c.Download(ctx, rewound.path("kept"))),
 			"its workspace":    errOf(c.DownloadFromWorkspace(ctx, api.WorkspacePath{WorkspaceRef: api.WorkspaceRef{Workspace: "releases"}, Path: "kept"})),
 			"its review":       errOf(c.GetReview(ctx, api.ReviewRef{ReviewID: review.ReviewID})),
+			"its verification": errOf(c.StartVerify(ctx, api.VerifyRequest{VerifyID: verification})),
 			"a takeover":       errOf(c.Takeover(ctx, api.TakeoverRequest{ID: holder.ID, Note: "mine"})),
 		} {
 			if !api.IsType(err, api.Forbidden) || !strings.Contains(err.Error(), "secret DEPLOY") {

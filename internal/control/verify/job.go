@@ -22,6 +22,7 @@ const ownTimeout = 10 * time.Minute
 type job struct {
 	*Service
 	id, accountID string
+	fromBox       string // whose repository it reads, if any
 	request       api.VerifyRequest
 	timeout       time.Duration
 	began         time.Time
@@ -46,7 +47,7 @@ type job struct {
 
 func newJob(ctx context.Context, s *Service, r api.VerifyRequest) *job {
 	j := &job{
-		Service: s, id: "vfy_" + account.RandomID(20), accountID: account.From(ctx).AccountID, request: r, began: time.Now(),
+		Service: s, id: "vfy_" + account.RandomID(20), accountID: account.From(ctx).AccountID, fromBox: r.ID, request: r, began: time.Now(),
 		timeout: cmp.Or(time.Duration(r.TimeoutSec*float64(time.Second)), api.DefaultTimeout),
 		live:    map[string]bool{}, stopped: make(chan struct{}), done: make(chan struct{}),
 	}

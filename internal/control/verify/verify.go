@@ -16,6 +16,7 @@ import (
 	"github.com/sandlot/sandlot/internal/args"
 	"github.com/sandlot/sandlot/internal/control/account"
 	"github.com/sandlot/sandlot/internal/control/box"
+	"github.com/sandlot/sandlot/internal/control/restriction"
 	"github.com/sandlot/sandlot/internal/control/vault"
 	"github.com/sandlot/sandlot/internal/store"
 )
@@ -141,9 +142,18 @@ func (s *Service) find(accountID, id string) (*job, error) {
 	return nil, api.Errorf(api.NotFound, "there is no verification %q: a result is kept for an hour, and not over a restart of the server; verify again", id)
 }
 
+// findAdmitted closes a verification as its box is closed, since it shows that box's code and output.
+func (s *Service) findAdmitted(ctx context.Context, id string) (*job, error) {
+	j, err := s.find(account.From(ctx).AccountID, id)
+	if err != nil {
+		return nil, err
+	}
+	return j, restriction.AdmitToBoxID(ctx, s.Store, j.fromBox)
+}
+
 // Wait waits for a verification's result.
 func (s *Service) Wait(ctx context.Context, r api.VerifyWait) (*api.VerifyResult, error) {
-	j, err := s.find(account.From(ctx).AccountID, r.VerifyID)
+	j, err := s.findAdmitted(ctx, r.VerifyID)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +162,7 @@ func (s *Service) Wait(ctx context.Context, r api.VerifyWait) (*api.VerifyResult
 
 // Cancel ends a verification and its boxes, and forgets it.
 func (s *Service) Cancel(ctx context.Context, r api.VerifyRef) (*api.Done, error) {
-	j, err := s.find(account.From(ctx).AccountID, r.VerifyID)
+	j, err := s.findAdmitted(ctx, r.VerifyID)
 	if err != nil {
 		return nil, err
 	}
