@@ -88,6 +88,8 @@ class Suite(unittest.TestCase):
             self.assertEqual(Path("new/file").read_bytes(), b"\0\xff")
 
             snapshot = box.snapshot()
+            self.assertRaisesRegex(TypeError, "secrets is a list", box.fork, secrets="TOKEN")
+            self.assertRaisesRegex(TypeError, "exclude is a list", box.files.watch, exclude="dist")
             with box.fork() as fork, client.create(NAME, from_snapshot=snapshot) as restored:
                 box.files.remove("a b")
                 self.assertEqual([fork.files.read("a b/tool"), restored.files.read("a b/tool")], ["echo é"] * 2)

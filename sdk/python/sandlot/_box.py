@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 
 from . import api
+from ._arguments import list_of
 from ._command import Job, Listener, Result, run
 from ._errors import ConflictError, UnavailableError
 from ._events import watch_ports
@@ -17,12 +18,6 @@ Instructions = str | Callable[[str, "Box"], str]
 def _check_finished(result: Mapping[str, object], what: str) -> None:
     if result.get("stillRunning"):
         raise UnavailableError(f"the {what} is taking long, and goes on; do not repeat it, and see the box's status")
-
-
-def _words(args: Sequence[str]) -> list[str]:
-    if isinstance(args, str):
-        raise TypeError("args is a list of arguments, and not one string")
-    return list(args)
 
 
 class Box:
@@ -58,7 +53,7 @@ class Box:
         No shell reads args, which follow cmd or are its $1, $2 and so on. After timeout seconds the command is killed.
         The listeners get its text as it comes. An exception, KeyboardInterrupt too, kills it.
         """
-        command = api.Command(cmd=cmd, args=_words(args), cwd=cwd, env=dict(env or {}), user=user, note=note)
+        command = api.Command(cmd=cmd, args=list_of("args", args), cwd=cwd, env=dict(env or {}), user=user, note=note)
         return run(self._transport, self.id, command, stdin, timeout, on_stdout, on_stderr)
 
     def spawn(
@@ -82,7 +77,7 @@ class Box:
         started = self._api.exec(
             id=self.id,
             cmd=cmd,
-            args=_words(args),
+            args=list_of("args", args),
             cwd=cwd,
             env=dict(env or {}),
             user=user,
@@ -120,7 +115,7 @@ class Box:
 
     def fork(self, *, name: str | None = None, step: int | None = None, secrets: Sequence[str] = ()) -> Box:
         """Makes an ephemeral copy of this box, which has only the secrets that are named here."""
-        made = self._api.snapshot_fork(id=self.id, name=name, step=step, secrets=list(secrets))
+        made = self._api.snapshot_fork(id=self.id, name=name, step=step, secrets=list_of("secrets", secrets))
         _check_finished(made, "fork")
         return Box(self._transport, self._api.status(id=made["boxes"][0]["id"]), self._instructions, ephemeral=True)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import _tar, api
+from ._arguments import list_of
 from ._errors import InvalidRequestError
 from ._events import Watch
 from ._transport import Content, Transport
@@ -78,7 +79,8 @@ class Files:
         self, path: str = ".", *, recursive: bool = False, exclude: Sequence[str] = (), timeout: float | None = None
     ) -> Watch:
         """Reports every change in a folder from now on. timeout seconds with none raise TimeoutError."""
-        return Watch(self._api.watch(id=self._id, path=path, recursive=recursive, exclude=[*exclude]), timeout)
+        patterns = list_of("exclude", exclude)
+        return Watch(self._api.watch(id=self._id, path=path, recursive=recursive, exclude=patterns), timeout)
 
     def upload(self, local: str | os.PathLike[str], path: str) -> None:
         """Copies a local file to path, or merges all of a local folder into it."""
