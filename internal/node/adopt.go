@@ -36,14 +36,16 @@ func (n *Node) adopt() error {
 	for _, b := range n.all() {
 		known[b.name] = true
 	}
-	err = n.removeUnrecorded(known)
+	if err := n.removeUnrecorded(known); err != nil { // one stray must not keep every box out of reach
+		n.log.Error("a box that has no record cannot be removed; the next start tries again", "error", err)
+	}
 	for name, work := range disk.BoxFolders(n.config.diskConfig()) {
 		if !known[name] {
 			n.log.Warn("a box's disk has no record; it is kept, and its files can be copied out", "files", work)
 		}
 	}
 	n.pruneSupplies()
-	return err
+	return nil
 }
 
 func (n *Node) adoptBox(name string) error {
