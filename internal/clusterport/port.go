@@ -70,6 +70,8 @@ func (p *Port) Serve(ctx context.Context, fromNode func(ctx context.Context, pro
 		select {
 		case shaking <- struct{}{}:
 		case <-ctx.Done():
+			raw.Close()
+			return
 		}
 		go func() {
 			conn := tls.Server(raw, p.config)

@@ -23,6 +23,7 @@ const (
 	gatherFor  = 100 * time.Millisecond
 	batchSize  = 50
 	mostQueued = 100_000 // while the database cannot be written
+	retryAfter = 10 * time.Second
 	sweepEvery = time.Hour
 	partBytes  = 100
 )
@@ -138,10 +139,13 @@ func (l *Log) Run(ctx context.Context) {
 	sweep := time.NewTimer(time.Minute)
 	defer sweep.Stop()
 	defer func() { _ = l.Flush(ctx) }()
+	var retry <-chan time.Time
 	for ctx.Err() == nil {
 		var err error
 		select {
 		case <-ctx.Done():
+		case <-retry:
+			err = l.Flush(ctx)
 		case <-l.arrived:
 			time.Sleep(gatherFor)
 			err = l.Flush(ctx)
@@ -151,6 +155,7 @@ func (l *Log) Run(ctx context.Context) {
 		}
 		if err != nil {
 			l.log.Error("the audit log cannot be written", "error", err)
+			retry = time.After(retryAfter)
 		}
 	}
 }

@@ -32,12 +32,13 @@ func (s *Service) Run(ctx context.Context) {
 	defer attending.Wait()
 	var busy sync.Map
 	slots := make(chan struct{}, maxAttending)
-	queue := func(id string, do func(*locked) error) {
-		if _, already := busy.LoadOrStore(id, true); already {
+	queue := func(id, why string, do func(*locked) error) {
+		errand := [2]string{id, why} // an event comes once, so a deadline must not stand in for it
+		if _, already := busy.LoadOrStore(errand, true); already {
 			return
 		}
 		attending.Go(func() {
-			defer busy.Delete(id)
+			defer busy.Delete(errand)
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			if ctx.Err() == nil {
@@ -58,10 +59,10 @@ func (s *Service) Run(ctx context.Context) {
 			_, err := s.Downloads.Sweep(ctx)
 			s.logFailure("cannot delete expired downloads", "", err)
 		case event := <-s.Node.Events():
-			queue(event.BoxID, func(l *locked) error { return l.noteIfDown(ctx) })
+			queue(event.BoxID, "event", func(l *locked) error { return l.noteIfDown(ctx) })
 		case <-due.C:
 			for _, id := range deadlines.due(ctx) {
-				queue(id, func(l *locked) error { return l.meetDeadlines(context.WithoutCancel(ctx)) })
+				queue(id, "deadline", func(l *locked) error { return l.meetDeadlines(context.WithoutCancel(ctx)) })
 			}
 		}
 	}
