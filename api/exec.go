@@ -104,7 +104,7 @@ type AttachRequest struct {
 	ProcChoice      // with start, Tag names the command; without, either picks one to join
 	Direct     bool `json:"direct,omitempty" doc:"Run cmd as a program, with args and no shell. cwd may then begin with ~."`
 	Detach     bool `json:"detach,omitempty" doc:"Leave the command running when the stream closes."`
-	NoInput    bool `json:"noInput,omitempty" doc:"Start it with its input closed."`
+	NoInput    bool `json:"noInput,omitempty" doc:"Start it with its input closed. A terminal stays open."`
 
 	Stdin     string `json:"stdin,omitempty" max:"1000000" doc:"With start: its whole input, in place of frames. It implies noInput."`
 	RequestID string `json:"requestId,omitempty" max:"128" doc:"With start: any unique text. A stream that repeats it takes the command over, from offset. The command is hung up on only after 2 minutes with no stream."`

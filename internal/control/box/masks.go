@@ -75,7 +75,7 @@ func (s *Service) unmask(ctx context.Context, ref api.PathRef, content []byte) (
 	content, restored, unclear := set.Restore(old, content)
 	if unclear > 0 {
 		return nil, api.Errorf(api.Conflict, "%s was not written: it holds a secret, and line %d of the content would put %s in its place; "+
-			"keep each line with a mask as you read it, or use edit on the text around the mask", inBox(ref.Path), unclear, mask.Text)
+			"keep each line with a mask as you read it, without making many copies of it, or use edit on the text around the mask", inBox(ref.Path), unclear, mask.Text)
 	} else if restored > 0 {
 		account.Warn(ctx, fmt.Sprintf("Where a secret was shown as %s, the file has kept its real value.", mask.Text))
 	}

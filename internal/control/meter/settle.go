@@ -10,7 +10,7 @@ import (
 )
 
 // Count adds use that nothing else records, in the kind's smallest unit. It never waits. A crash
-// loses what was counted since the last reading, and so cannot count it twice.
+// or a failed write loses what was counted since the last reading, and so cannot count it twice.
 func (s *Service) Count(accountID, kind string, amount int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
