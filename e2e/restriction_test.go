@@ -88,7 +88,7 @@ func TestARestrictedSecretClosesAllThatHasHeldIt(t *testing.T) {
 			"a rewound box":    errOf(c.Download(ctx, rewound.path("kept"))),
 			"its workspace":    errOf(c.DownloadFromWorkspace(ctx, api.WorkspacePath{WorkspaceRef: api.WorkspaceRef{Workspace: "releases"}, Path: "kept"})),
 			"its review":       errOf(c.GetReview(ctx, api.ReviewRef{ReviewID: review.ReviewID})),
-			"its verification": errOf(c.StartVerify(ctx, api.VerifyRequest{VerifyID: verification})),
+			"its verification": errOf(c.WaitVerify(ctx, api.VerifyWait{VerifyRef: api.VerifyRef{VerifyID: verification}})),
 			"a takeover":       errOf(c.Takeover(ctx, api.TakeoverRequest{ID: holder.ID, Note: "mine"})),
 		} {
 			if !api.IsType(err, api.Forbidden) || !strings.Contains(err.Error(), "secret DEPLOY") {
