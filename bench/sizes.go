@@ -203,6 +203,17 @@ func (r *sizeRig) manyFiles() error {
 	}
 	const unit = "1,000 files"
 	return r.measure(fmt.Sprintf("%d,000 files", files/1000),
+		// First, so that the other jobs do not have longer to push the larger folder out of the cache.
+		work{"every page of a folder", unit, files / 1000, func() error {
+			total, err := allPages(func(page api.Page) (int, int64, error) {
+				found, err := c.ListFiles(background, api.ListFilesRequest{PathRef: api.PathRef{BoxRef: x.BoxRef, Path: "/flat"}, Page: page})
+				if err != nil {
+					return 0, 0, err
+				}
+				return len(found.Entries), found.NextOffset, nil
+			})
+			return expectCount(total, files, err)
+		}},
 		work{"a first sync", unit, files / 1000, func() error { return r.sync(files) }},
 		work{"an unchanged sync", unit, files / 1000, func() error { return r.sync(0) }},
 		work{"pull", unit, files / 1000, func() error {
@@ -223,16 +234,6 @@ func (r *sizeRig) manyFiles() error {
 					return 0, 0, err
 				}
 				return len(found.Matches), found.NextOffset, nil
-			})
-			return expectCount(total, files, err)
-		}},
-		work{"every page of a folder", unit, files / 1000, func() error {
-			total, err := allPages(func(page api.Page) (int, int64, error) {
-				found, err := c.ListFiles(background, api.ListFilesRequest{PathRef: api.PathRef{BoxRef: x.BoxRef, Path: "/flat"}, Page: page})
-				if err != nil {
-					return 0, 0, err
-				}
-				return len(found.Entries), found.NextOffset, nil
 			})
 			return expectCount(total, files, err)
 		}})
