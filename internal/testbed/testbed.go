@@ -123,11 +123,12 @@ func start(tlsName, address string, env, flags []string, prepare func(*Server) e
 		return nil, err
 	}
 	s.tlsName, s.Address, s.Env, s.Flags = tlsName, address, env, flags
+	ownCluster := slices.Contains(flags, "--cluster-listen") // whose test chooses its storage and its master key
 	if prepare != nil {
 		err = prepare(s)
-	} else if relayed() && tlsName == "" && !slices.Contains(flags, "--cluster-listen") {
+	} else if relayed() && tlsName == "" && !ownCluster {
 		return s.startRelayed()
-	} else if storage.Wanted() {
+	} else if storage.Wanted() && !ownCluster {
 		s.Storage, err = NewStorage()
 	}
 	if err == nil {
@@ -140,7 +141,7 @@ func start(tlsName, address string, env, flags []string, prepare func(*Server) e
 }
 
 // NewStorage gives the variables for an empty database and an empty prefix. With SANDLOT_TEST_STORAGE=external,
-// every server whose data folder starts empty gets its own.
+// every server whose data folder starts empty gets its own, unless it takes nodes.
 func NewStorage() ([]string, error) {
 	database, err := storage.NewDatabase()
 	if err != nil {
