@@ -31,6 +31,7 @@ const (
 	guestsMemory = "the guests' memory, KB"
 	guestsFiles  = "the guests' descriptors"
 	cgroups      = "cgroups"
+	files        = "files beside the pool"
 )
 
 // holdings is what the server and its boxes have at rest, by name.
@@ -79,11 +80,12 @@ func openFiles(pid int) (names []string) {
 	return names
 }
 
+// filesBeneath leaves out a box's table of names, which comes with its first lookup and goes with its record.
 func filesBeneath(dir string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == "pool" {
 			return fs.SkipDir
-		} else if err == nil && !entry.IsDir() {
+		} else if err == nil && !entry.IsDir() && entry.Name() != "network-names" {
 			paths = append(paths, path)
 		}
 		return nil
@@ -100,7 +102,7 @@ func (r *rig) countHoldings() holdings {
 		"mounts":                       strings.Count(string(mounts), "\n"),
 		cgroups:                        len(s.BoxCgroups()),
 		"records, disks and processes": len(s.Traces()),
-		"files beside the pool":        len(filesBeneath(s.Data)) + len(filesBeneath("/run/sandlot/"+s.Installation())),
+		files:                          len(filesBeneath(s.Data)) + len(filesBeneath("/run/sandlot/"+s.Installation())),
 	}
 	for _, guest := range s.Guests() {
 		h[guestsFiles] += len(openFiles(guest))
@@ -111,7 +113,7 @@ func (r *rig) countHoldings() holdings {
 
 // rest waits until nothing has changed for longer than the server's own delays, and then takes stock.
 func (r *rig) rest() holdings {
-	const steady = 12 * time.Second
+	const steady = 35 * time.Second // a box's TCP stack stays for 30 quiet seconds
 	r.server.HTTP.CloseIdleConnections()
 	least, changed := r.countHoldings(), time.Now()
 	for ; time.Since(changed) < steady; time.Sleep(time.Second) {
@@ -148,6 +150,9 @@ func (r *rig) compare(before, after holdings) {
 	r.t.Log(text)
 	if after[descriptors] > before[descriptors] {
 		r.t.Log("open:", openFiles(r.server.Pid()))
+	}
+	if after[files] > before[files] {
+		r.t.Log("files:", filesBeneath(r.server.Data), filesBeneath("/run/sandlot/"+r.server.Installation()))
 	}
 	if after[goroutines] > before[goroutines] {
 		r.t.Log("the goroutines, by who started them:", table(r.dumpGoroutines()))
