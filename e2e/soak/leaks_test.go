@@ -113,7 +113,7 @@ func (r *rig) countHoldings() holdings {
 
 // rest waits until nothing has changed for longer than the server's own delays, and then takes stock.
 func (r *rig) rest() holdings {
-	const steady = 35 * time.Second // a box's TCP stack stays for 30 quiet seconds
+	const steady = 65 * time.Second // a box's TCP stack stays for up to a minute after its last packet
 	r.server.HTTP.CloseIdleConnections()
 	least, changed := r.countHoldings(), time.Now()
 	for ; time.Since(changed) < steady; time.Sleep(time.Second) {
